@@ -74,7 +74,7 @@ class Alarms(Construct):
             "DeadLetters",
             queues.dead_letters.metric_approximate_number_of_messages_visible(),
             "Jobs have failed, and their messages are in the dead-letter queue.",
-            "read the reasons on the dashboard, mend the cause, then start a DLQ redrive in the SQS console.",
+            "read the reasons on the dashboard, fix the cause, then start a DLQ redrive in the SQS console.",
         )
         self._add(
             "OldMessages",
@@ -90,7 +90,7 @@ class Alarms(Construct):
             "Paused",
             metrics.of("Paused"),
             "The pipeline is paused, and jobs are waiting.",
-            'run the admin function with {"action": "status"} for the reason; set the key or mend it, and resume.',
+            'run the admin function with {"action": "status"} for the reason; set the key or fix it, and resume.',
             missing=TreatMissingData.IGNORE,
         )
         self._add(

@@ -49,7 +49,7 @@ class Plan:
         if region and not self.settings.aws.database_secret and f"RDS {region} Root" not in _subjects(bundle):
             raise ConfigError(
                 f"{bundle}: holds no root certificate for {region}. Replace it with AWS's current bundle, "
-                "as docs/deployment.md describes."
+                "as docs/how-to/deployment.md describes."
             )
 
 
@@ -84,14 +84,14 @@ def _capacity_problems(plan: Plan) -> Iterator[str]:
         yield f"provider.threads: an SQS mapping runs {MAX_MAPPING_CONCURRENCY} workers at most. Lower it."
     needed = 2 * plan.workers + SPARE_CONNECTIONS  # after a deploy, the old workers' connections linger
     if aws.database_secret:
-        allowed, source, mend = aws.database_connections, "aws.database_connections", "Raise that"
+        allowed, source, fix = aws.database_connections, "aws.database_connections", "Raise that"
     else:
         allowed, source = _rds_connections(aws.database_instance), aws.database_instance
-        mend = "Choose a larger aws.database_instance"
+        fix = "Choose a larger aws.database_instance"
     if needed > allowed:
         yield (
             f"provider.threads: {threads} can need {needed} database connections, and {source} allows {allowed}. "
-            f"{mend}, or lower threads."
+            f"{fix}, or lower threads."
         )
 
 

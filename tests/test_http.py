@@ -13,10 +13,10 @@ from email.utils import format_datetime
 import pytest
 import trustme
 
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.http import MAX_REPLY_BYTES, MAX_RETRY_AFTER, HttpError, Reply, Session, TooLarge
-from captcha_pipeline.urls import Url
-from captcha_pipeline.version import __version__
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.base.urls import Url
+from captcha_pipeline.base.version import __version__
+from captcha_pipeline.http.session import MAX_REPLY_BYTES, MAX_RETRY_AFTER, HttpError, Reply, Session, TooLarge
 from captcha_pipeline_cli.simulators import Drip, Empty, Hang, Reset, SimulatedProvider, SimulatedSite, Status
 
 pytestmark = pytest.mark.timeout(30)  # a limit that fails shows as a request that never ends

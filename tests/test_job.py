@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from captcha_pipeline.job import MAX_JOB_BYTES, MAX_MESSAGE_BYTES, InvalidJob, parse_job, parse_message, wake_body
+from captcha_pipeline.model.job import MAX_JOB_BYTES, MAX_MESSAGE_BYTES, InvalidJob, parse_job, parse_message, wake_body
 
 PAGE = "https://app.example.test/contact"
 PRIVATE = "a-field-value"
@@ -72,7 +72,7 @@ def test_numbers_become_text_as_written():
     ],
     ids=lambda value: ascii(value)[:40],
 )
-def test_a_refusal_names_the_job_the_key_and_the_mend(keys, text):
+def test_a_refusal_names_the_job_the_key_and_the_fix(keys, text):
     assert refusal(json.dumps(BASIC | keys)).startswith(f"job order-7: {text}")
 
 

@@ -14,14 +14,14 @@ import pytest
 import trustme
 from psycopg.conninfo import conninfo_to_dict
 
-from captcha_pipeline_cli import postgres_programs
 from captcha_pipeline_cli.errors import UserError
-from captcha_pipeline_cli.postgres import LocalPostgres
-from captcha_pipeline_cli.state import own_state, visit_state
+from captcha_pipeline_cli.local import postgres_programs
+from captcha_pipeline_cli.local.postgres import LocalPostgres
+from captcha_pipeline_cli.local.state import own_state, visit_state
 
 OWNER = """
 import pathlib, signal, sys
-from captcha_pipeline_cli.state import own_state
+from captcha_pipeline_cli.local.state import own_state
 signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
 with own_state(pathlib.Path(sys.argv[1])) as conninfo:
     print(conninfo, flush=True)

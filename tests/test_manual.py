@@ -13,7 +13,7 @@ from captcha_pipeline.config.settings import Breakers, ProviderSettings, Timing,
 from captcha_pipeline_cli.simulators.pages import FORMS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def section(page, heading):
@@ -33,11 +33,11 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     ("page", "heading", "model"),
     [
-        ("settings.md", "`[provider]`", ProviderSettings),
-        ("settings.md", "`[timing]`", Timing),
-        ("settings.md", "`[types.TYPE]`", TypeSettings),
-        ("settings.md", "`[breakers]`", Breakers),
-        ("deployment.md", "Settings", AwsSettings),
+        ("reference/settings.md", "`[provider]`", ProviderSettings),
+        ("reference/settings.md", "`[timing]`", Timing),
+        ("reference/settings.md", "`[types.TYPE]`", TypeSettings),
+        ("reference/settings.md", "`[breakers]`", Breakers),
+        ("how-to/deployment.md", "Settings", AwsSettings),
     ],
 )
 def test_each_setting_is_listed_with_its_default(page, heading, model):
@@ -48,9 +48,9 @@ def test_each_setting_is_listed_with_its_default(page, heading, model):
 @pytest.mark.parametrize(
     ("page", "heading", "names"),
     [
-        ("targets-and-forms.md", "Declaring a target", Target.model_fields),
-        ("job-message.md", "The job message", captcha_pipeline.Job.model_fields),
-        ("library.md", "Using it from Python", captcha_pipeline.__all__),
+        ("reference/targets-and-forms.md", "Declaring a target", Target.model_fields),
+        ("reference/job-message.md", "The job message", captcha_pipeline.Job.model_fields),
+        ("reference/library.md", "Using it from Python", captcha_pipeline.__all__),
     ],
 )
 def test_each_key_and_public_name_is_listed(page, heading, names):
@@ -58,17 +58,17 @@ def test_each_key_and_public_name_is_listed(page, heading, names):
 
 
 def test_each_reason_is_listed():
-    assert set(table((ROOT / "docs/reasons.md").read_text())) == set(captcha_pipeline.Reason)
+    assert set(table((ROOT / "docs/reference/reasons.md").read_text())) == set(captcha_pipeline.Reason)
 
 
 def test_each_column_of_the_results_is_listed(rig):
     rig.deliver(rig.site.job())
-    assert tuple(table(section("job-message.md", "Results"))) == rig.results()[0]._fields
+    assert tuple(table(section("reference/job-message.md", "Results"))) == rig.results()[0]._fields
 
 
 def test_the_readme_lists_every_page():
     assert set(re.findall(r"^\| \[.*?\]\(docs/(.*?)\)", PAGES[0].read_text(), re.MULTILINE)) == {
-        page.name for page in PAGES[1:]
+        str(page.relative_to(ROOT / "docs")) for page in PAGES[1:]
     }
 
 
@@ -88,7 +88,7 @@ def test_the_examples_of_settings_load():
 
 
 def test_the_python_examples_run(rig):
-    single_calls, transport = blocks(ROOT / "docs/library.md", "python")
+    single_calls, transport = blocks(ROOT / "docs/reference/library.md", "python")
     names = {
         "settings": rig.settings,
         "key": rig.key,

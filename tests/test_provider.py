@@ -5,9 +5,9 @@ from math import inf
 
 import pytest
 
-from captcha_pipeline.captcha_types import CaptchaType, Challenge
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.provider import Kind, Provider, ThreadsInfo, classify
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.model.captcha_types import CaptchaType, Challenge
+from captcha_pipeline.provider.client import Kind, Provider, ThreadsInfo, classify
 from captcha_pipeline_cli.simulators import Code, Drip, Empty, Hang, Reset, SimulatedProvider, Status, picture
 
 PAGE = "https://app.example.test/contact?a=1&b=2"

@@ -3,10 +3,10 @@ from datetime import datetime
 
 import pytest
 
-from captcha_pipeline.captcha_types import CaptchaType
 from captcha_pipeline.config import ConfigError, Settings, load_settings
-from captcha_pipeline.setbacks import Permanent
-from captcha_pipeline.states import Reason
+from captcha_pipeline.model.captcha_types import CaptchaType
+from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline.model.states import Reason
 
 SITE = "https://app.example.test"
 NOW = datetime.fromisoformat("2027-01-01T00:00Z")
@@ -98,7 +98,7 @@ def test_a_file_saved_on_windows_reads_the_same(load):
     ],
     ids=lambda value: ascii(value)[-40:],
 )
-def test_a_refusal_names_the_file_the_key_and_the_mend(load, toml, text):
+def test_a_refusal_names_the_file_the_key_and_the_fix(load, toml, text):
     with pytest.raises(ConfigError) as caught:
         load(toml)
     assert str(caught.value).startswith(f"pipeline.toml: {text}")

@@ -3,7 +3,7 @@ import requests
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from captcha_pipeline.urls import MAX_URL_LENGTH, Url
+from captcha_pipeline.base.urls import MAX_URL_LENGTH, Url
 
 PIECES = [*"/.%?#;&=+@:[ é2eE5z", "..", "%2e", "%2F", "%25", "%32", "%65", "%zz", "\U0001f600"]
 

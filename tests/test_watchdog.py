@@ -3,8 +3,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.watchdog import Watchdog
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.http.watchdog import Watchdog
 
 
 @pytest.fixture

@@ -9,13 +9,13 @@ from typing import Any
 
 import click
 
-from captcha_pipeline_cli.commands import local, preparing, reading, sending, steering, worker
+from captcha_pipeline_cli.commands import local, managing, preparing, reading, sending, worker
 from captcha_pipeline_cli.errors import UserError
 
 _COMMANDS = [  # in the order in which one meets them
     *(local.demo, preparing.init, preparing.doctor, preparing.check, local.run, worker.worker),
     *(preparing.set_key, sending.send, reading.status, reading.show, reading.results),
-    *(steering.resolve, steering.cancel, steering.pause, steering.resume, sending.redrive),
+    *(managing.resolve, managing.cancel, managing.pause, managing.resume, sending.redrive),
 ]
 
 
@@ -50,7 +50,7 @@ def _explain(error: Exception) -> None:
     from captcha_pipeline.config import ConfigError
     from captcha_pipeline.store import DatabaseUnavailable
     from captcha_pipeline.store.decisions import Refused
-    from captcha_pipeline_cli.printing import note
+    from captcha_pipeline_cli.output.printing import note
 
     if isinstance(error, UserError | ConfigError | Refused):
         text = str(error)

@@ -8,8 +8,8 @@ from aws_lambda_powertools.utilities.batch.types import PartialItemFailureRespon
 from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
 from captcha_pipeline.config import MAX_RECEIVES
-from captcha_pipeline.delivery import Delivery, Done, Retry
-from captcha_pipeline.listener import log_unexpected
+from captcha_pipeline.model.delivery import Delivery, Done, Retry
+from captcha_pipeline.model.listener import log_unexpected
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline_functions.sqs import Queue
 

@@ -2,7 +2,7 @@
 
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 
-from captcha_pipeline.listener import AttemptReport, Listener
+from captcha_pipeline.model.listener import AttemptReport, Listener
 from captcha_pipeline.store.reports import Gauges
 
 NAMESPACE = "CaptchaPipeline"

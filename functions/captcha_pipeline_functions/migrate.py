@@ -4,7 +4,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from captcha_pipeline.migrate import apply_migrations
+from captcha_pipeline.store.migrate import apply_migrations
 from captcha_pipeline_functions import wiring
 
 

@@ -17,7 +17,7 @@ _PATIENCE = Config(connect_timeout=3, read_timeout=3, retries={"mode": "standard
 
 
 class BadSecret(Exception):
-    """Names the secret and the mend, never the value."""
+    """Names the secret and the fix, never the value."""
 
 
 def fetch_api_key() -> str:

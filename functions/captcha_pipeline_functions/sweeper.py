@@ -4,7 +4,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from captcha_pipeline.deadline import Deadline
+from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.store import reports
 from captcha_pipeline_functions import wiring
 from captcha_pipeline_functions.metrics import publish_gauges

@@ -7,10 +7,10 @@ from aws_lambda_powertools import Logger
 from aws_lambda_powertools.logging.utils import copy_config_to_registered_loggers
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
+from captcha_pipeline.base.secret import Secret
 from captcha_pipeline.config import load_settings
-from captcha_pipeline.listener import log
+from captcha_pipeline.model.listener import log
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline.secret import Secret
 from captcha_pipeline.store import Database
 from captcha_pipeline_functions.metrics import MetricsListener
 from captcha_pipeline_functions.secrets import fetch_api_key, fetch_conninfo

@@ -14,9 +14,9 @@ import requests
 
 from captcha_pipeline.config import load_settings
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline_cli.hosting import open_database
-from captcha_pipeline_cli.local_queue import LocalQueue
-from captcha_pipeline_cli.local_workers import local_workers
+from captcha_pipeline_cli.local.hosting import open_database
+from captcha_pipeline_cli.local.queue import LocalQueue
+from captcha_pipeline_cli.local.workers import local_workers
 
 
 def lambda_shape(bodies, settings, key, conninfo):

@@ -11,11 +11,11 @@ from uuid import uuid4
 
 import psycopg
 
+from captcha_pipeline.admin.operations import operate
 from captcha_pipeline.config import Settings
-from captcha_pipeline.delivery import Delivery
-from captcha_pipeline.operations import operate
+from captcha_pipeline.model.delivery import Delivery
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline_cli.hosting import open_database
+from captcha_pipeline_cli.local.hosting import open_database
 from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
 from tests.bench.scene import postgres, timed
 from tests.support.rig import settings_table

@@ -11,7 +11,7 @@ from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from captcha_pipeline_cli.postgres import LocalPostgres
+from captcha_pipeline_cli.local.postgres import LocalPostgres
 from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
 from tests.support.rig import settings_table, to_toml
 

@@ -4,10 +4,11 @@ import json
 from contextlib import ExitStack, contextmanager
 from statistics import median
 
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.delivery import Delivery
-from captcha_pipeline.job import parse_message
-from captcha_pipeline.store import intake, line, slots
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.model.delivery import Delivery
+from captcha_pipeline.model.job import parse_message
+from captcha_pipeline.rules.admission import Lane
+from captcha_pipeline.store import intake, slots
 from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
 from tests.bench.scene import postgres, timed
 from tests.support.rig import Rig
@@ -76,7 +77,7 @@ def _one_turn(bench):
     bench.deliver(json.dumps(bench.site.job()))
     wake = bench.wakes.pop(0)
     message = parse_message(wake)
-    slot = slots.Slot(line.Lane(message.job.type, ""))
+    slot = slots.Slot(Lane(message.job.type, ""))
     assert isinstance(store.run(deadline, intake.claim, message, Delivery(slot.id, wake), slot, True), intake.Claim)
     store.run(deadline, slots.begin_submit, slot)
     store.run(deadline, slots.close_solved, slot)

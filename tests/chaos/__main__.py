@@ -11,9 +11,9 @@ from pathlib import Path
 import psycopg
 
 import tests.conftest  # noqa: F401  (keeps every client on loopback)
-from captcha_pipeline.migrate import apply_migrations
 from captcha_pipeline.store import Database
-from captcha_pipeline_cli.postgres import LocalPostgres
+from captcha_pipeline.store.migrate import apply_migrations
+from captcha_pipeline_cli.local.postgres import LocalPostgres
 from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
 from tests.chaos import workload
 from tests.chaos.findings import broken_promises

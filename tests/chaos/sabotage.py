@@ -1,6 +1,6 @@
 """A worker with a flaw, to show that the chaos run can fail."""
 
-from captcha_pipeline.states import State
+from captcha_pipeline.model.states import State
 from captcha_pipeline.store import attempts
 
 

@@ -7,7 +7,7 @@ import signal
 import threading
 from contextlib import suppress
 
-from captcha_pipeline.deadline import Deadline
+from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database, DatabaseUnavailable
 from captcha_pipeline_functions.batch import handle_batch

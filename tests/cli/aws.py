@@ -8,8 +8,8 @@ from types import SimpleNamespace
 
 import boto3
 
+from captcha_pipeline.base.secret import Secret
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline.secret import Secret
 from captcha_pipeline_functions import admin, wiring
 from captcha_pipeline_functions.secrets import fetch_api_key
 

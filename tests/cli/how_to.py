@@ -1,4 +1,4 @@
-"""Runs the commands of docs/spreadsheet-to-results.md in the current folder, against the simulators."""
+"""Runs the commands of docs/how-to/spreadsheet-to-results.md in the current folder, against the simulators."""
 
 import re
 import shlex
@@ -7,7 +7,7 @@ from pathlib import Path
 from captcha_pipeline.config import Settings, load_settings
 from tests.cli.terminal import command
 
-PAGE = Path(__file__).parents[2] / "docs/spreadsheet-to-results.md"
+PAGE = Path(__file__).parents[2] / "docs/how-to/spreadsheet-to-results.md"
 # Only the waits are shortened.
 QUICK = "\n[timing]\nfirst_wait = 0.01\npoll_interval = 0.02\n"
 

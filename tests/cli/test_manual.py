@@ -10,16 +10,16 @@ from pathlib import Path
 import click
 import pytest
 
-from captcha_pipeline.operations import ACTIONS
-from captcha_pipeline.states import State
+from captcha_pipeline.admin.operations import ACTIONS
+from captcha_pipeline.model.states import State
+from captcha_pipeline_cli.admin.reporting import COLUMNS
+from captcha_pipeline_cli.local.state import DEFAULT_STATE, visit_state
 from captcha_pipeline_cli.main import cli
-from captcha_pipeline_cli.reporting import COLUMNS
 from captcha_pipeline_cli.simulators import Reset
-from captcha_pipeline_cli.state import DEFAULT_STATE, visit_state
 from tests.cli.how_to import follow_how_to
 from tests.cli.terminal import command
 
-REFERENCE = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+REFERENCE = (Path(__file__).parents[2] / "docs/reference/commands.md").read_text()
 SECTIONS = dict(re.findall(r"^### (\S+)\n(.*?)(?=^##|\Z)", REFERENCE, re.DOTALL | re.MULTILINE))
 
 

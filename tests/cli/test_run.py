@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from captcha_pipeline_cli.postgres import LocalPostgres
+from captcha_pipeline_cli.local.postgres import LocalPostgres
 from captcha_pipeline_cli.simulators import Code, KeepPending, Reset
 from tests.support.rig import to_toml
 
@@ -75,7 +75,7 @@ def test_a_file_runs_to_its_end_and_a_second_run_repeats_nothing(terminal):
     assert sorted(post.job_id for post in site.posts()) == ["w", "x", "y", "z"]
 
 
-def test_a_mended_row_corrects_a_failed_job_and_conflicts_with_one_that_succeeded(terminal):
+def test_a_fixed_row_corrects_a_failed_job_and_conflicts_with_one_that_succeeded(terminal):
     site = terminal.rig.site
     first = [site.job("a", pageurl="https://shop.example.test/"), site.job("b")]
     terminal.write(*first)

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from captcha_pipeline_cli.local_queue import LocalQueue
+from captcha_pipeline_cli.local.queue import LocalQueue
 
 
 @pytest.mark.parametrize("ending", ["recorded", "settled"])

@@ -6,9 +6,9 @@ import boto3
 import pytest
 from botocore.stub import Stubber
 
-from captcha_pipeline_cli import following, sending
+from captcha_pipeline_cli.admin.stack import Stack
+from captcha_pipeline_cli.send import following, sending
 from captcha_pipeline_cli.simulators import Refuse, Reset
-from captcha_pipeline_cli.stack import Stack
 from tests.cli.aws import EmulatedStack, create_stack
 from tests.cli.how_to import follow_how_to
 from tests.cli.terminal import command, json_lines, words, write_jobs

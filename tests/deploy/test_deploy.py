@@ -164,7 +164,7 @@ def test_a_failed_migration_fails_the_deploy_and_leaves_no_worker(prepare):
     assert "captcha_pipeline_functions.worker.handler" not in handlers
 
 
-def test_a_bad_setting_stops_the_deploy_with_its_mend_and_no_traceback(prepare):
+def test_a_bad_setting_stops_the_deploy_with_its_fix_and_no_traceback(prepare):
     mistaken = prepare("Mistaken")
     mistaken.settings.write_text("provider.threads = 200")
     result = mistaken.cdk(*DEPLOY)

@@ -7,13 +7,13 @@ import timeit
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-from captcha_pipeline.forms.challenges import token_challenge
-from captcha_pipeline.forms.choosing import choose_form
-from captcha_pipeline.forms.page import Page
-from captcha_pipeline.forms.submission import prepare
-from captcha_pipeline.job import parse_job
-from captcha_pipeline.setbacks import Permanent
-from captcha_pipeline.urls import Url
+from captcha_pipeline.base.urls import Url
+from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline.model.job import parse_job
+from captcha_pipeline.target.forms.challenges import token_challenge
+from captcha_pipeline.target.forms.choosing import choose_form
+from captcha_pipeline.target.forms.page import Page
+from captcha_pipeline.target.forms.submission import prepare
 from tests.forms.site import WIDGET, form
 
 URL = "https://app.example.test/contact"

@@ -9,10 +9,10 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl
 
+from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import Target
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.job import parse_job
-from captcha_pipeline.target import Visit
+from captcha_pipeline.model.job import parse_job
+from captcha_pipeline.target.visit import Visit
 
 WIDGET = '<div class="g-recaptcha" data-sitekey="KEY"></div>'
 

@@ -7,10 +7,10 @@ import webencodings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from captcha_pipeline.forms.nesting import walk
-from captcha_pipeline.forms.reading import Reading
-from captcha_pipeline.job import parse_job
-from captcha_pipeline.setbacks import Permanent
+from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline.model.job import parse_job
+from captcha_pipeline.target.html.nesting import walk
+from captcha_pipeline.target.html.reading import Reading
 from tests.forms.bench import SHAPES, URL, post_of
 from tests.forms.site import form
 

@@ -10,8 +10,8 @@ from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
 from werkzeug.serving import make_server
 
-from captcha_pipeline.setbacks import Transient
-from captcha_pipeline.verdict import Verdict
+from captcha_pipeline.model.failures import Transient
+from captcha_pipeline.model.verdict import Verdict
 from tests.forms.site import running, soon, visit_to
 
 FIELDS = {"email": "zoe@example.test", "topics": ["a", "b"], "agree": True}

@@ -2,9 +2,9 @@
 
 import pytest
 
-from captcha_pipeline.forms import selecting
-from captcha_pipeline.setbacks import Permanent
-from captcha_pipeline.states import Reason
+from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline.model.states import Reason
+from captcha_pipeline.target.html import selecting
 from tests.forms.site import WIDGET, form, soon
 
 TOKEN = ("g-recaptcha-response", "TOKEN")

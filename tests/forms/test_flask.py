@@ -9,7 +9,7 @@ from werkzeug.serving import make_server
 from wtforms import BooleanField, SelectField, StringField, SubmitField
 from wtforms.validators import DataRequired
 
-from captcha_pipeline.verdict import Verdict
+from captcha_pipeline.model.verdict import Verdict
 from tests.forms.site import running, soon, visit_to
 
 PAGE = """<!doctype html><form action=/search><input name=q></form>

@@ -2,8 +2,8 @@
 
 import pytest
 
-from captcha_pipeline.setbacks import Permanent, Transient, Wait
-from captcha_pipeline.states import Reason
+from captcha_pipeline.model.failures import Permanent, Transient, Wait
+from captcha_pipeline.model.states import Reason
 from tests.forms.site import form, hang, redirect, reply, reset, soon
 
 IMAGE_JOB = {"type": "image", "image_selector": "img", "token_field": "answer"}

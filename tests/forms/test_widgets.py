@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from captcha_pipeline.job import parse_job
-from captcha_pipeline.setbacks import Permanent
-from captcha_pipeline.states import Reason
+from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline.model.job import parse_job
+from captcha_pipeline.model.states import Reason
 from tests.forms.site import WIDGET, form, soon
 
 TURNSTILE = "<div class='wide cf-turnstile' data-sitekey=T></div>"

@@ -3,8 +3,8 @@
 import json
 import logging
 
-from captcha_pipeline.listener import log
-from captcha_pipeline.target import Visit
+from captcha_pipeline.model.listener import log
+from captcha_pipeline.target.visit import Visit
 from captcha_pipeline_cli.simulators import Code, Refuse, Reset, Status, Unsolvable
 from captcha_pipeline_functions import admin, sweeper, wiring
 

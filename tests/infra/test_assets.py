@@ -49,7 +49,7 @@ def test_the_layer_fits_lambdas_limit_and_anyone_may_read_it(layer):
 @pytest.mark.skipif(not find_python("3.13"), reason="bytecode needs Python 3.13 on this machine")
 def test_every_module_has_bytecode_that_does_not_depend_on_file_times(layer):
     sources = list(layer.rglob("*.py"))
-    assert layer / "python/captcha_pipeline/job.py" in sources
+    assert layer / "python/captcha_pipeline/model/job.py" in sources
     for source in sources:
         with (source.parent / "__pycache__" / f"{source.stem}.cpython-313.pyc").open("rb") as bytecode:
             assert bytecode.read(8)[4:] == b"\x01\0\0\0", source  # hash-based and unchecked

@@ -1,13 +1,13 @@
-"""Settings that AWS could not run are refused at synth, with the mend."""
+"""Settings that AWS could not run are refused at synth, with the fix."""
 
 import re
 
 import pytest
 import trustme
 
+from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import AwsSettings, ConfigError
-from captcha_pipeline.job import parse_message
-from captcha_pipeline.urls import Url
+from captcha_pipeline.model.job import parse_message
 from infra.assets import ROOT
 from infra.plan import load_plan
 from tests.infra.synth import SECRET_ARN, SUBNET_IDS, VPC_ID
@@ -51,7 +51,7 @@ def plan(tmp_path):
         (OWN_DATABASE + 'aws.database_ca = "pipeline.toml"', "holds no certificate"),
     ],
 )
-def test_what_cannot_run_is_refused_by_file_and_mend(plan, text, message):
+def test_what_cannot_run_is_refused_by_file_and_fix(plan, text, message):
     with pytest.raises(ConfigError, match=rf"pipeline\.toml: .*{re.escape(message)}"):
         plan(text)
 
@@ -94,7 +94,7 @@ def test_a_region_whose_rds_root_is_not_shipped_is_refused_before_a_database_is_
 
 
 def test_the_deployment_page_lists_every_setting_with_its_default():
-    page = (ROOT / "docs/deployment.md").read_text().partition("## Settings")[2].partition("\n## ")[0]
+    page = (ROOT / "docs/how-to/deployment.md").read_text().partition("## Settings")[2].partition("\n## ")[0]
     rows = dict(re.findall(r"^\| `(\w+)` \| (.*?) ?\|", page, re.MULTILINE))
     defaults = {key: field.default for key, field in AwsSettings.model_fields.items()}
     assert {key: cell.strip('`"').lower() for key, cell in rows.items()} == {
@@ -103,7 +103,7 @@ def test_the_deployment_page_lists_every_setting_with_its_default():
 
 
 def test_the_scheduled_checks_message_is_a_new_job_each_time_for_the_sample_target():
-    [payload] = re.findall(r"```json\n(.*?)```", (ROOT / "docs/scheduled-check.md").read_text(), re.DOTALL)
+    [payload] = re.findall(r"```json\n(.*?)```", (ROOT / "docs/how-to/scheduled-check.md").read_text(), re.DOTALL)
     times = ("2030-01-01T06:00:00Z", "2030-01-02T06:00:00Z")
     first, second = (parse_message(payload.replace("<aws.scheduler.scheduled-time>", time)).job for time in times)
     assert first.job_id != second.job_id

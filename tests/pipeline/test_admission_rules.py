@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from captcha_pipeline.admission import Gate, Lane, Load, Waiter, after_start, plan, reason_to_wait
-from captcha_pipeline.captcha_types import CaptchaType
 from captcha_pipeline.config import Settings
-from captcha_pipeline.states import Reason
+from captcha_pipeline.model.captcha_types import CaptchaType
+from captcha_pipeline.model.states import Reason
+from captcha_pipeline.rules.admission import Gate, Lane, Load, Waiter, after_start, plan, reason_to_wait
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)
 LIGHT, HEAVY = Lane(CaptchaType.IMAGE, "a"), Lane(CaptchaType.TURNSTILE, "b")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from captcha_pipeline.config import Target
-from captcha_pipeline.delivery import Retry
+from captcha_pipeline.model.delivery import Retry
 from captcha_pipeline_cli.simulators import Code, SimulatedSite, Status
 
 

@@ -1,6 +1,6 @@
 """One type's trouble stays its own."""
 
-from captcha_pipeline.delivery import DeadLetter, Done
+from captcha_pipeline.model.delivery import DeadLetter, Done
 from captcha_pipeline_cli.simulators import KeepPending
 
 

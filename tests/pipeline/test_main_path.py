@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from captcha_pipeline.delivery import DeadLetter, Delivery, Done, Retry
-from captcha_pipeline.version import __version__
+from captcha_pipeline.base.version import __version__
+from captcha_pipeline.model.delivery import DeadLetter, Delivery, Done, Retry
 from captcha_pipeline_cli.simulators import Code, Empty, Refuse, Reset, Status, Unsolvable
 
 

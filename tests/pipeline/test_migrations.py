@@ -8,8 +8,8 @@ from importlib.resources import files
 import psycopg
 import pytest
 
-from captcha_pipeline.migrate import apply_migrations
 from captcha_pipeline.store import Database
+from captcha_pipeline.store.migrate import apply_migrations
 
 # Add a line for a new file. To change the schema, write a new file: databases in use have run these.
 RELEASED = {"0001_initial.sql": "707b5496dab2201436c4eccbe7395b7894fdd0cfd653cb0e0809690880a928e4"}

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from captcha_pipeline.admin.operations import ACTIONS, operate
 from captcha_pipeline.config import Settings
-from captcha_pipeline.operations import ACTIONS, operate
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database
 from captcha_pipeline.store.decisions import Refused

@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import pytest
 
-from captcha_pipeline.delivery import Done
+from captcha_pipeline.model.delivery import Done
 from captcha_pipeline_cli.simulators import KeepPending, Status
 
 

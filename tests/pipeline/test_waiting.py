@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from captcha_pipeline.delivery import DeadLetter, Done
+from captcha_pipeline.model.delivery import DeadLetter, Done
 from captcha_pipeline_cli.simulators import Code, Status
 
 

@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from captcha_pipeline.admission import Lane
+from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import MAX_RECEIVES
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.delivery import Delivery, Done, Retry
-from captcha_pipeline.job import parse_message
-from captcha_pipeline.setbacks import LeaseLost
+from captcha_pipeline.model.delivery import Delivery, Done, Retry
+from captcha_pipeline.model.failures import LeaseLost
+from captcha_pipeline.model.job import parse_message
+from captcha_pipeline.model.verdict import PostResult, Verdict
+from captcha_pipeline.rules.admission import Lane
 from captcha_pipeline.store import attempts, intake, slots
 from captcha_pipeline.store.intake import Claim
-from captcha_pipeline.verdict import PostResult, Verdict
 from tests.chaos.sqs import Sqs
 
 
@@ -38,15 +38,15 @@ class StoreWorkers:
             result = self.stage.pipeline.store.run(Deadline.after(10), step, *arguments, **options)
         return result
 
-    def advance(self, worker, setback, verdict, twice):
+    def advance(self, worker, failure, verdict, twice):
         """One of a worker's three steps: claim, post, record."""
         claim = worker.claim
         if not claim:
             self.claim(worker, twice)
         elif worker.post and worker.post.verdict is Verdict.ACCEPTED:
             self.answer(worker, self.step(attempts.record_success, claim, worker.post, twice=twice))
-        elif worker.post or setback:
-            self.give_up(worker, attempts.setback_from(worker.post) if worker.post else setback, twice)
+        elif worker.post or failure:
+            self.give_up(worker, attempts.failure_from(worker.post) if worker.post else failure, twice)
         else:
             self.step(slots.close_solved, claim.slot, twice=twice)
             try:
@@ -76,9 +76,9 @@ class StoreWorkers:
         if verdict is Verdict.ACCEPTED:
             self.accepted.add(job_id)
 
-    def give_up(self, worker, setback, twice):
-        arguments = worker.claim, setback, worker.post
-        outcome, _ = self.step(attempts.record_setback, *arguments, from_provider=not worker.post, twice=twice)
+    def give_up(self, worker, failure, twice):
+        arguments = worker.claim, failure, worker.post
+        outcome, _ = self.step(attempts.record_failure, *arguments, from_provider=not worker.post, twice=twice)
         self.answer(worker, outcome)
 
     def answer(self, worker, outcome):

@@ -3,10 +3,10 @@
 import psycopg
 import pytest
 
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.base.secret import Secret
 from captcha_pipeline.config import MAX_RECEIVES
-from captcha_pipeline.deadline import Deadline
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline.secret import Secret
 from captcha_pipeline.store import Database
 from tests.promises.boundaries import watch_commits
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from captcha_pipeline.captcha_types import TRAITS, CaptchaType
+from captcha_pipeline.model.captcha_types import TRAITS, CaptchaType
 from captcha_pipeline.store.decisions import Refused
 from captcha_pipeline_cli.simulators import Delay, Drip, Hang, Refuse, Reset, Status
 

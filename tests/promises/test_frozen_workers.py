@@ -70,7 +70,7 @@ def test_the_worker_that_posted_may_turn_unknown_into_succeeded(stage):
 
 def test_a_late_refusal_does_not_overwrite_a_persons_decision(stage):
     stage.site.inject("post", Refuse())
-    worker = freeze_at(stage, ("record_setback", "before"))
+    worker = freeze_at(stage, ("record_failure", "before"))
     stage.finish()
     stage.rig.operate("resolve", job_id="a", decision="retry")
     successor = stage.start_worker(("begin_post", "before"))

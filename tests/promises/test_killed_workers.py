@@ -76,7 +76,7 @@ def test_a_kill_during_any_request_repeats_no_post_and_loses_no_job(make_stage, 
 def test_a_refused_post_is_retried_only_if_the_refusal_was_recorded(stage, moment, expected):
     stage.site.inject("post", Refuse())
     stage.send("a")
-    kill(stage.start_worker(("record_setback", moment)))
+    kill(stage.start_worker(("record_failure", moment)))
     stage.finish()
     assert (stage.state(), *stage.seen()) == expected
 

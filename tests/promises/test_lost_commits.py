@@ -32,11 +32,11 @@ def test_an_attempt_rides_out_a_break_at_each_of_its_commits(stage, monkeypatch,
     ],
     ids=["retry", "park", "unknown", "fail"],
 )
-def test_a_setback_is_recorded_once(stage, monkeypatch, moment, side, endpoint, fault, history, seen):
+def test_a_failure_is_recorded_once(stage, monkeypatch, moment, side, endpoint, fault, history, seen):
     getattr(stage, side).inject(endpoint, fault)
     cut = cut_connection(monkeypatch, moment)
     stage.run("a")
-    assert "record_setback" in cut
+    assert "record_failure" in cut
     assert (stage.history(), stage.seen()) == (history, seen)
     assert stage.dead_letters() == ["a"] * (stage.state() == "failed")
 
@@ -73,7 +73,7 @@ def test_a_failed_probe_keeps_its_breaker_shut_when_its_acknowledgement_is_lost(
     stage.send("a")
     stage.invoke()
     stage.pass_time(40)
-    cut = cut_connection(monkeypatch, "committed", only="record_setback")
+    cut = cut_connection(monkeypatch, "committed", only="record_failure")
     stage.invoke()
     stage.send("b")
     stage.drain()

@@ -14,10 +14,10 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from captcha_pipeline.setbacks import Permanent, Transient, Wait
-from captcha_pipeline.states import Reason
-from captcha_pipeline.store import decisions, line, upkeep
-from captcha_pipeline.verdict import Verdict
+from captcha_pipeline.model.failures import Permanent, Transient, Wait
+from captcha_pipeline.model.states import Reason
+from captcha_pipeline.model.verdict import Verdict
+from captcha_pipeline.store import backlog, decisions, upkeep
 from tests.promises.store_workers import StoreWorkers, Worker
 
 THREADS = 2
@@ -69,7 +69,7 @@ class Promises(StoreWorkers, RuleBasedStateMachine):
     @rule()
     def sweep(self):
         self.step(upkeep.handle_overdue)
-        self.step(line.wake_what_fits)
+        self.step(backlog.wake_what_fits)
         self.work()
 
     @precondition(lambda self: "unknown" in self.ends.values())
@@ -93,8 +93,8 @@ class Promises(StoreWorkers, RuleBasedStateMachine):
         for _ in range(4):
             self.workers += map(Worker, self.queue.receive())
             if self.workers:
-                setback = random.choice(SETBACKS) if random.random() < 0.3 else None
-                self.advance(random.choice(self.workers), setback, random.choice(VERDICTS), random.random() < 0.2)
+                failure = random.choice(SETBACKS) if random.random() < 0.3 else None
+                self.advance(random.choice(self.workers), failure, random.choice(VERDICTS), random.random() < 0.2)
                 self.the_records_are_true()
         if random.random() < 0.3:
             self.stage.outlast_leases()
@@ -134,7 +134,7 @@ class Promises(StoreWorkers, RuleBasedStateMachine):
                 break
             self.stage.outlast_leases()
             self.step(upkeep.handle_overdue)
-            self.step(line.wake_what_fits)
+            self.step(backlog.wake_what_fits)
         else:
             raise AssertionError("the jobs do not end")
         self.the_records_are_true()

@@ -9,7 +9,7 @@ from captcha_pipeline_cli.simulators import Refuse, Unsolvable
 from captcha_pipeline_cli.worker.amqp_queues import DEAD_LETTERS, JOBS
 from tests.worker.process import wait_for_state
 
-MANUAL = Path(__file__).parents[2] / "docs" / "worker.md"
+MANUAL = Path(__file__).parents[2] / "docs/how-to/worker.md"
 
 
 def replay_as_the_manual_says(broker):

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import Settings
-from captcha_pipeline.job import parse_job
-from captcha_pipeline.urls import Url
+from captcha_pipeline.model.job import parse_job
 from tests.simulators.client import PAGE, session
 
 KINDS = [{"type": type} for type in ("recaptcha_v2", "recaptcha_v3", "turnstile", "hcaptcha", "image")]

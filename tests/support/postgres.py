@@ -10,7 +10,7 @@ import pytest
 from psycopg import sql
 from psycopg.conninfo import make_conninfo
 
-from captcha_pipeline_cli.postgres import LocalPostgres
+from captcha_pipeline_cli.local.postgres import LocalPostgres
 
 FAST = {"fsync": "off", "full_page_writes": "off", "shared_buffers": "32MB"}
 _database_numbers = count()

@@ -9,16 +9,16 @@ import psycopg
 import pytest
 from psycopg.rows import namedtuple_row
 
+from captcha_pipeline.admin.operations import operate
 from captcha_pipeline.config import Settings
-from captcha_pipeline.delivery import Delivery
-from captcha_pipeline.listener import Listener
-from captcha_pipeline.migrate import apply_migrations
-from captcha_pipeline.operations import operate
+from captcha_pipeline.model.delivery import Delivery
+from captcha_pipeline.model.listener import Listener
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database
-from captcha_pipeline_cli.hosting import handler_count, sweeping
-from captcha_pipeline_cli.local_queue import LocalQueue
-from captcha_pipeline_cli.local_workers import local_workers
+from captcha_pipeline.store.migrate import apply_migrations
+from captcha_pipeline_cli.local.hosting import handler_count, sweeping
+from captcha_pipeline_cli.local.queue import LocalQueue
+from captcha_pipeline_cli.local.workers import local_workers
 from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
 
 # Waits are short. Limits are long, so that a busy machine does not trip them; a test of a limit lowers it.

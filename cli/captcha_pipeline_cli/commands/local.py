@@ -44,7 +44,7 @@ def run(
     settings = load_settings(config)
     with JobFile(jobs, encoding=encoding, id_column=id_column, pageurl=pageurl) as job_file:
         if dry_run:
-            from captcha_pipeline_cli.dry_run import dry_run_file
+            from captcha_pipeline_cli.run.dry_run import dry_run_file
 
             sys.exit(dry_run_file(job_file, settings, as_json=as_json))
         sys.exit(run_file(job_file, settings, state, database_url, retry_failed=retry_failed, as_json=as_json))
@@ -58,6 +58,6 @@ def demo() -> None:
     Example:
       captcha-pipeline demo
     """
-    from captcha_pipeline_cli.demo import run_demo
+    from captcha_pipeline_cli.run.demo import run_demo
 
     sys.exit(run_demo())

@@ -12,7 +12,7 @@ from captcha_pipeline_cli.errors import UserError
 
 
 def _page(text: str) -> str:
-    from captcha_pipeline_cli.first_settings import declarable_page
+    from captcha_pipeline_cli.admin.first_settings import declarable_page
 
     return declarable_page(text).without_query
 
@@ -68,8 +68,8 @@ def init(config: Path, url: str, authorization: str, success: str, max_per_minut
     Example:
       captcha-pipeline init --url https://app.example.test/contact
     """
-    from captcha_pipeline_cli.first_settings import declarable_page, write_settings
-    from captcha_pipeline_cli.printing import say
+    from captcha_pipeline_cli.admin.first_settings import declarable_page, write_settings
+    from captcha_pipeline_cli.output.printing import say
 
     write_settings(config, declarable_page(url), authorization, success, max_per_minute, threads)
     say(f"Wrote {config}. Next: captcha-pipeline check {url}")
@@ -86,8 +86,8 @@ def set_key(**where: Any) -> None:
     Example:
       captcha-pipeline set-key --stack CaptchaPipeline
     """
-    from captcha_pipeline_cli.backend import Place
-    from captcha_pipeline_cli.printing import say
+    from captcha_pipeline_cli.admin.backend import Place
+    from captcha_pipeline_cli.output.printing import say
 
     stack = Place(**where).deployed(instead="export CAPTCHAAI_API_KEY")
     if sys.stdin.isatty():
@@ -115,8 +115,8 @@ def doctor(as_json: bool, **where: Any) -> None:
     Example:
       captcha-pipeline doctor --stack CaptchaPipeline
     """
-    from captcha_pipeline_cli import checking
-    from captcha_pipeline_cli.backend import Place
+    from captcha_pipeline_cli.admin import checking
+    from captcha_pipeline_cli.admin.backend import Place
 
     sys.exit(checking.doctor(Place(**where), as_json=as_json))
 
@@ -138,7 +138,7 @@ def check(url: str, solve: bool, form: str | None, image_selector: str | None, a
     Example:
       captcha-pipeline check https://app.example.test/contact --solve
     """
-    from captcha_pipeline_cli import checking
-    from captcha_pipeline_cli.backend import Place
+    from captcha_pipeline_cli.admin import checking
+    from captcha_pipeline_cli.admin.backend import Place
 
     sys.exit(checking.check(Place(**where), url, form, image_selector, solve=solve, as_json=as_json))

@@ -18,8 +18,8 @@ def status(as_json: bool, **where: Any) -> None:
     Example:
       captcha-pipeline status --stack CaptchaPipeline
     """
-    from captcha_pipeline_cli import reporting
-    from captcha_pipeline_cli.backend import Place
+    from captcha_pipeline_cli.admin import reporting
+    from captcha_pipeline_cli.admin.backend import Place
 
     reporting.status(Place(**where), as_json=as_json)
 
@@ -35,8 +35,8 @@ def show(job: str, as_json: bool, **where: Any) -> None:
     Example:
       captcha-pipeline show order-1042
     """
-    from captcha_pipeline_cli import reporting
-    from captcha_pipeline_cli.backend import Place
+    from captcha_pipeline_cli.admin import reporting
+    from captcha_pipeline_cli.admin.backend import Place
 
     reporting.show(Place(**where), job, as_json=as_json)
 
@@ -68,8 +68,8 @@ def results(
     Example:
       captcha-pipeline results --csv > results.csv
     """
-    from captcha_pipeline_cli import reporting
-    from captcha_pipeline_cli.backend import Place
+    from captcha_pipeline_cli.admin import reporting
+    from captcha_pipeline_cli.admin.backend import Place
 
     if as_csv and as_json:
         raise click.UsageError("Give --csv or --json, not both.")

@@ -34,10 +34,10 @@ def send(
     Example:
       captcha-pipeline send filings.csv --stack CaptchaPipeline --wait
     """
-    from captcha_pipeline_cli.backend import Place
-    from captcha_pipeline_cli.dry_run import dry_run_file
+    from captcha_pipeline_cli.admin.backend import Place
     from captcha_pipeline_cli.jobfiles import JobFile
-    from captcha_pipeline_cli.sending import send_file
+    from captcha_pipeline_cli.run.dry_run import dry_run_file
+    from captcha_pipeline_cli.send.sending import send_file
 
     if wait and dry_run:
         raise click.UsageError("Give --wait or --dry-run, not both.")
@@ -59,8 +59,8 @@ def redrive(**where: Any) -> None:
     Example:
       captcha-pipeline redrive --stack CaptchaPipeline
     """
-    from captcha_pipeline_cli.backend import Place
-    from captcha_pipeline_cli.printing import counted, say
+    from captcha_pipeline_cli.admin.backend import Place
+    from captcha_pipeline_cli.output.printing import counted, say
 
     stack = Place(**where).deployed(instead="`captcha-pipeline run JOBS --retry-failed` gives failed jobs new attempts")
     if not (count := stack.queue_depths()["dead_letters"]):

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from captcha_pipeline.job import JSON_DECODER, InvalidJob, Job
-from captcha_pipeline.validation import Problem, printable
+from captcha_pipeline.base.validation import Problem, printable
+from captcha_pipeline.model.job import JSON_DECODER, InvalidJob, Job
 from captcha_pipeline_cli.jobfiles.source import Mistake
 
 MAX_COLUMNS = 1000
@@ -13,7 +13,7 @@ _COMMON_FIELD_NAMES = ("type", "action", "form")
 _NOT_IDS = {
     r"\d+([.,]\d+)?E\+\d+": "looks like a long number that a spreadsheet has rounded. "
     "Format the column as text, and enter the ids again.",
-    r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)": "is a spreadsheet's error value. Mend its formula.",
+    r"#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!)": "is a spreadsheet's error value. Fix its formula.",
     r"(?i:(grand |sub)?totals?:?)": "looks like a row of totals. Remove the row.",
 }
 _NOT_AN_ID = re.compile("|".join(_NOT_IDS))

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from captcha_pipeline.validation import printable
+from captcha_pipeline.base.validation import printable
 from captcha_pipeline_cli.jobfiles.columns import Columns, is_id_heading
 from captcha_pipeline_cli.jobfiles.source import Mistake, Source
 

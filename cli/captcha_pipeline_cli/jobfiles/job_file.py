@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, Self, TextIO
 
-from captcha_pipeline.job import JSON_DECODER, InvalidJob, Job, normal_url, parse_job
-from captcha_pipeline.validation import Problem, printable
+from captcha_pipeline.base.validation import Problem, printable
+from captcha_pipeline.model.job import JSON_DECODER, InvalidJob, Job, normal_url, parse_job
 from captcha_pipeline_cli.errors import UserError
 from captcha_pipeline_cli.jobfiles.json_records import json_records
 from captcha_pipeline_cli.jobfiles.sheet_records import sheet_records

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from captcha_pipeline.job import JSON_DECODER, InvalidJob
-from captcha_pipeline.validation import Problem
+from captcha_pipeline.base.validation import Problem
+from captcha_pipeline.model.job import JSON_DECODER, InvalidJob
 from captcha_pipeline_cli.jobfiles.source import MAX_RECORD, TOO_LONG, Mistake, Record, Source
 
 _SPACE = re.compile(r"[ \t\n]*")

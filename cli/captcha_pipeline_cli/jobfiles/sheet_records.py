@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 
-from captcha_pipeline.job import InvalidJob
+from captcha_pipeline.model.job import InvalidJob
 from captcha_pipeline_cli.jobfiles.columns import Columns
 from captcha_pipeline_cli.jobfiles.header import HEADER_WITHIN, Header, find_header
 from captcha_pipeline_cli.jobfiles.source import MAX_RECORD, TOO_LONG, Mistake, Record, Source

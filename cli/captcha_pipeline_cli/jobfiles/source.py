@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, TextIO
 
-from captcha_pipeline.job import MAX_MESSAGE_BYTES
-from captcha_pipeline.validation import Problem, printable
+from captcha_pipeline.base.validation import Problem, printable
+from captcha_pipeline.model.job import MAX_MESSAGE_BYTES
 from captcha_pipeline_cli.errors import UserError
 
 MAX_RECORD = MAX_MESSAGE_BYTES  # characters of one job as written, which escapes and indents make longer

@@ -4,18 +4,18 @@ import sys
 from pathlib import Path
 
 from captcha_pipeline.config import Settings
-from captcha_pipeline.states import Reason, State
+from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.store import DatabaseUnavailable
-from captcha_pipeline_cli.endings import report
-from captcha_pipeline_cli.hosting import api_key, host_database
 from captcha_pipeline_cli.jobfiles import JobFile
-from captcha_pipeline_cli.printing import note
+from captcha_pipeline_cli.local.hosting import api_key, host_database
+from captcha_pipeline_cli.output.outcomes import report
+from captcha_pipeline_cli.output.printing import note
 from captcha_pipeline_cli.run.plain_log import showing_log
 from captcha_pipeline_cli.run.runner import Runner
 
 _NEXT_STEPS = {
     State.FAILED: "Failed jobs were not accepted; `captcha-pipeline results --only failed` says why. "
-    "Mend their rows and run again, or add --retry-failed.",
+    "Fix their rows and run again, or add --retry-failed.",
     State.UNKNOWN: "Unknown jobs may have been posted. Look at the site, then use `captcha-pipeline resolve`.",
     State.WAITING: "Run the same command again to go on with the waiting jobs.",
 }
@@ -35,10 +35,10 @@ def run_file(
         try:
             runner = Runner(jobs, settings, database, key, retry_failed=retry_failed)
             runner.run()
-            endings = runner.ledger.endings()
+            outcomes = runner.ledger.outcomes()
             if runner.account_pause:
-                endings = (one if one.state.ended else one._replace(reason=Reason.ACCOUNT_ERROR) for one in endings)
-            states = report(endings, as_json=as_json)
+                outcomes = (one if one.state.ended else one._replace(reason=Reason.ACCOUNT_ERROR) for one in outcomes)
+            states = report(outcomes, as_json=as_json)
         except DatabaseUnavailable as error:
             note(f"Postgres stopped answering: {error}. Nothing is lost; run the same command again.")
             return 1

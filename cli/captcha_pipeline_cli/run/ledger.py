@@ -5,12 +5,12 @@ from itertools import compress, islice
 
 from psycopg.rows import DictRow
 
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.states import Reason, State
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.store import Store, reports
 from captcha_pipeline.store.transaction import Transaction
-from captcha_pipeline_cli.endings import Ending
 from captcha_pipeline_cli.jobfiles import Entry, JobFile
+from captcha_pipeline_cli.output.outcomes import JobOutcome
 
 _CHUNK = 200
 
@@ -31,7 +31,7 @@ class Ledger:
                 and (retry_failed or entry.content_hash != row["content_hash"])
             )
             self._to_send.append(send)
-            self.ended_before += not send and _ending(entry, row).state.ended
+            self.ended_before += not send and _outcome(entry, row).state.ended
         self._unchecked = zip(jobs.entries(), self._to_send, strict=True)
         self._open: list[tuple[Entry, int]] = []
 
@@ -47,7 +47,7 @@ class Ledger:
         def is_open(entry: Entry, sent: int, row: DictRow | None) -> bool:
             if row is None or (sent and row["changed_at"] < self._began):
                 return messages_are_out  # its message has not been handled yet
-            return not _ending(entry, row).state.ended
+            return not _outcome(entry, row).state.ended
 
         while chunk := self._open or list(islice(self._unchecked, _CHUNK)):
             rows = self._look_up([entry for entry, _ in chunk])
@@ -56,11 +56,11 @@ class Ledger:
                 return False
         return True
 
-    def endings(self) -> Iterator[Ending]:
+    def outcomes(self) -> Iterator[JobOutcome]:
         """In the file's order."""
         for (entry, row), sent in zip(self._rows(), self._to_send, strict=True):
             was_handled = row and not (sent and row["changed_at"] < self._began)
-            yield _ending(entry, row if was_handled else None)
+            yield _outcome(entry, row if was_handled else None)
 
     def _rows(self) -> Iterator[tuple[Entry, DictRow | None]]:
         entries = self._jobs.entries()
@@ -76,11 +76,11 @@ class Ledger:
         return Deadline.after(max(self._store.settings.timing.visibility_timeout, 30))
 
 
-def _ending(entry: Entry, row: DictRow | None) -> Ending:
+def _outcome(entry: Entry, row: DictRow | None) -> JobOutcome:
     if row is None:
-        return Ending(entry.job_id)
+        return JobOutcome(entry.job_id)
     if entry.content_hash in row["replaced_hashes"]:
-        return Ending(entry.job_id, State.FAILED, Reason.REPLACED)
+        return JobOutcome(entry.job_id, State.FAILED, Reason.REPLACED)
     if entry.content_hash != row["content_hash"]:
-        return Ending(entry.job_id, State.FAILED, Reason.CONFLICT)
-    return Ending(entry.job_id, State(row["state"]), row["reason"], row["http_status"], row["attempts"])
+        return JobOutcome(entry.job_id, State.FAILED, Reason.CONFLICT)
+    return JobOutcome(entry.job_id, State(row["state"]), row["reason"], row["http_status"], row["attempts"])

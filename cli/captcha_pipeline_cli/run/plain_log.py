@@ -4,9 +4,9 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from captcha_pipeline.listener import log
-from captcha_pipeline.states import State
-from captcha_pipeline_cli.printing import note
+from captcha_pipeline.model.listener import log
+from captcha_pipeline.model.states import State
+from captcha_pipeline_cli.output.printing import note
 
 
 class _PlainLog(logging.Handler):
@@ -28,7 +28,7 @@ class _PlainLog(logging.Handler):
 
 @contextmanager
 def showing_log(*, every_change: bool) -> Iterator[None]:
-    """Without `every_change`, only setbacks."""
+    """Without `every_change`, only failures."""
     handler, level = _PlainLog(every_change), log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)

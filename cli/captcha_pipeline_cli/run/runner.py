@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from queue import Empty, SimpleQueue
 
-from captcha_pipeline.admission import ACCOUNT_GATE, PAUSE_GATE, Gate
+from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import Settings
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.listener import Change, Listener
+from captcha_pipeline.model.listener import Change, Listener
+from captcha_pipeline.model.states import Reason
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline.states import Reason
+from captcha_pipeline.rules.admission import ACCOUNT_GATE, PAUSE_GATE, Gate
 from captcha_pipeline.store import Database, gates
-from captcha_pipeline_cli.hosting import handler_count, sweeping
 from captcha_pipeline_cli.jobfiles import JobFile
-from captcha_pipeline_cli.local_queue import LocalQueue
-from captcha_pipeline_cli.local_workers import local_workers
-from captcha_pipeline_cli.printing import note
-from captcha_pipeline_cli.progress import progress
+from captcha_pipeline_cli.local.hosting import handler_count, sweeping
+from captcha_pipeline_cli.local.queue import LocalQueue
+from captcha_pipeline_cli.local.workers import local_workers
+from captcha_pipeline_cli.output.printing import note
+from captcha_pipeline_cli.output.progress import progress
 from captcha_pipeline_cli.run.ledger import Ledger
 
 

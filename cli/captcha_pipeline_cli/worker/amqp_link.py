@@ -12,7 +12,7 @@ from pika.channel import Channel
 from pika.connection import Connection
 from pika.exceptions import ChannelClosedByBroker
 
-from captcha_pipeline.listener import log, log_unexpected
+from captcha_pipeline.model.listener import log, log_unexpected
 from captcha_pipeline_cli.errors import UserError
 
 _LONGEST_PAUSE = 5
@@ -59,9 +59,9 @@ class Link(ABC):
             error = TimeoutError(_NO_ANSWER)
         if error:
             differs = isinstance(error, ChannelClosedByBroker) and error.reply_code == _PRECONDITION_FAILED
-            mend = "Empty and delete what differs, or use another vhost" if differs else "Check it, and --amqp-url"
+            fix = "Empty and delete what differs, or use another vhost" if differs else "Check it, and --amqp-url"
             broker = f"{self._parameters.host}:{self._parameters.port}"
-            raise UserError(f"Cannot use RabbitMQ at {broker}: {_describe(error)}. {mend}.")
+            raise UserError(f"Cannot use RabbitMQ at {broker}: {_describe(error)}. {fix}.")
 
     def call(self, function: Callable[[], object]) -> None:
         """Runs it on the link's thread, in the order of the calls."""

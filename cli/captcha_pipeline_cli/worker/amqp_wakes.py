@@ -9,7 +9,7 @@ from pika import BasicProperties, URLParameters
 from pika.channel import Channel
 from pika.spec import PERSISTENT_DELIVERY_MODE, Basic
 
-from captcha_pipeline.deadline import Deadline
+from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline_cli.worker import amqp_queues
 from captcha_pipeline_cli.worker.amqp_link import Link
 

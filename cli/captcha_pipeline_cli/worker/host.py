@@ -11,10 +11,10 @@ from typing import Protocol
 from aws_lambda_powertools import Logger
 
 from captcha_pipeline.config import Settings
-from captcha_pipeline.listener import Listener, log
+from captcha_pipeline.model.listener import Listener, log
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline_cli.errors import UserError
-from captcha_pipeline_cli.hosting import api_key, handler_count, host_database, sweeping
+from captcha_pipeline_cli.local.hosting import api_key, handler_count, host_database, sweeping
 
 
 class Transport(Protocol):

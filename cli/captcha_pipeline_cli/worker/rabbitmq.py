@@ -9,9 +9,9 @@ from typing import Any
 from pika import BasicProperties
 from pika.channel import Channel
 
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.delivery import Delivery, Done, Outcome, Retry
-from captcha_pipeline.listener import Listener
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.model.delivery import Delivery, Done, Outcome, Retry
+from captcha_pipeline.model.listener import Listener
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline_cli.worker import amqp_queues
 from captcha_pipeline_cli.worker.amqp_link import Link, read_url

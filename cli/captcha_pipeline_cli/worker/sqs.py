@@ -12,11 +12,11 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoRegionError
 
 from captcha_pipeline.config import MAX_RECEIVES
-from captcha_pipeline.delivery import Delivery, Done
-from captcha_pipeline.listener import log, log_unexpected
+from captcha_pipeline.model.delivery import Delivery, Done
+from captcha_pipeline.model.listener import log, log_unexpected
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline_cli.errors import UserError
-from captcha_pipeline_cli.worker.room import Room
+from captcha_pipeline_cli.worker.capacity import Capacity
 from captcha_pipeline_functions.batch import handle_batch
 from captcha_pipeline_functions.sqs import SqsQueue
 
@@ -39,7 +39,7 @@ class Sqs:
         if url.endswith(".fifo"):
             raise UserError(f"{url} is a FIFO queue, where one waiting job holds up its group. Use a standard queue.")
         self._url = url
-        self.listener = self._room = Room(threads, handlers)
+        self.listener = self._capacity = Capacity(threads, handlers)
         region = _REGION.search(url)
         try:
             session = boto3.Session(region_name=region[1] if region else None)
@@ -60,10 +60,10 @@ class Sqs:
         threading.Thread(target=self._poll_until_stopped, args=[pipeline], name="poller", daemon=True).start()
 
     def stop_intake(self) -> None:
-        self._room.close()
+        self._capacity.close()
 
     def drain(self) -> None:
-        self._room.wait_until_empty()
+        self._capacity.wait_until_empty()
 
     def close(self) -> None:
         self._client.close()
@@ -82,7 +82,7 @@ class Sqs:
 
     def _poll_until_stopped(self, pipeline: Pipeline) -> None:
         pause = 0.0
-        while free := self._room.wait_for_places():
+        while free := self._capacity.wait_for_places():
             try:
                 messages = self._receive(min(free, 10))
             except Exception as error:
@@ -91,7 +91,7 @@ class Sqs:
                 time.sleep(pause := min(pause * 2 + 0.1, _LONGEST_PAUSE))
                 continue
             pause = 0
-            self._room.run([partial(self._handle, pipeline, message) for message in messages])
+            self._capacity.run([partial(self._handle, pipeline, message) for message in messages])
 
     def _receive(self, count: int) -> list["MessageTypeDef"]:
         return self._poller.receive_message(
@@ -104,7 +104,7 @@ class Sqs:
 
     def _handle(self, pipeline: Pipeline, message: "MessageTypeDef") -> None:
         try:
-            is_done = self._park(pipeline, message) if self._room.is_closed else self._run(pipeline, message)
+            is_done = self._park(pipeline, message) if self._capacity.is_closed else self._run(pipeline, message)
             if is_done:
                 self._client.delete_message(QueueUrl=self._url, ReceiptHandle=message["ReceiptHandle"])
         except Exception as error:  # it returns, as a duplicate

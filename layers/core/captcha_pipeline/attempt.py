@@ -3,19 +3,19 @@
 import random
 import time
 
-from captcha_pipeline.captcha_types import TRAITS
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.delivery import Outcome
-from captcha_pipeline.listener import AttemptReport, log_unexpected
-from captcha_pipeline.secret import Secret
-from captcha_pipeline.setbacks import LeaseLost, Setback, Transient, Wait
-from captcha_pipeline.solver import Solve, Token
-from captcha_pipeline.states import Reason, State
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.base.secret import Secret
+from captcha_pipeline.model.captcha_types import TRAITS
+from captcha_pipeline.model.delivery import Outcome
+from captcha_pipeline.model.failures import Failure, LeaseLost, Transient, Wait
+from captcha_pipeline.model.listener import AttemptReport, log_unexpected
+from captcha_pipeline.model.states import Reason, State
+from captcha_pipeline.model.verdict import PostResult, Verdict
+from captcha_pipeline.provider.solving import Solve, Token
 from captcha_pipeline.store import DatabaseUnavailable, Store, attempts
 from captcha_pipeline.store.intake import Claim
 from captcha_pipeline.store.slots import GateShut
-from captcha_pipeline.target import Visit
-from captcha_pipeline.verdict import PostResult, Verdict
+from captcha_pipeline.target.visit import Visit
 
 
 class Attempt:
@@ -34,11 +34,11 @@ class Attempt:
         except DatabaseUnavailable:
             raise
         except LeaseLost:
-            return self._record_setback(None)
+            return self._record_failure(None)
         except Exception as error:
-            return self._record_setback(self._as_setback(error))
+            return self._record_failure(self._as_failure(error))
         if result.verdict is not Verdict.ACCEPTED:
-            return self._record_setback(attempts.setback_from(result), result)
+            return self._record_failure(attempts.failure_from(result), result)
         outcome = self._store.run(self._deadline, attempts.record_success, self._claim, result)
         self._report(State.SUCCEEDED, transient=False)
         return outcome
@@ -71,21 +71,21 @@ class Attempt:
         if not limit.left:
             raise Transient(Reason.OUT_OF_TIME, "too little time was left for the post")
 
-    def _as_setback(self, error: Exception) -> Setback:
-        if isinstance(error, Setback) and not self._may_have_posted:
+    def _as_failure(self, error: Exception) -> Failure:
+        if isinstance(error, Failure) and not self._may_have_posted:
             return error
         log_unexpected("attempt failed unexpectedly", error)
         reason = Reason.POST_UNCONFIRMED if self._may_have_posted else Reason.INTERNAL_ERROR
         return Transient(reason, f"unexpected {type(error).__name__}; the log says where")
 
-    def _record_setback(self, setback: Setback | None, result: PostResult | None = None) -> Outcome:
+    def _record_failure(self, failure: Failure | None, result: PostResult | None = None) -> Outcome:
         outcome, state = self._store.run(
-            self._deadline, attempts.record_setback, self._claim, setback, result, from_provider=self._is_solving
+            self._deadline, attempts.record_failure, self._claim, failure, result, from_provider=self._is_solving
         )
-        if isinstance(setback, Wait):
+        if isinstance(failure, Wait):
             self._report("parked", transient=False)
-        elif setback and state is not State.CANCELLED:
-            self._report(state if state.ended else "retry", transient=isinstance(setback, Transient))
+        elif failure and state is not State.CANCELLED:
+            self._report(state if state.ended else "retry", transient=isinstance(failure, Transient))
         return outcome
 
     def _report(self, outcome: str, *, transient: bool) -> None:

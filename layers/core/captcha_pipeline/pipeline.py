@@ -1,14 +1,14 @@
 """The library's front door: a delivery goes in, and an outcome comes out."""
 
-from captcha_pipeline.admission import Lane
 from captcha_pipeline.attempt import Attempt
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.base.secret import Secret
 from captcha_pipeline.config import Settings
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.delivery import DeadLetter, Delivery, Outcome, Retry
-from captcha_pipeline.job import InvalidJob, parse_message
-from captcha_pipeline.listener import Listener, log, log_unexpected
-from captcha_pipeline.secret import Secret
-from captcha_pipeline.states import Reason
+from captcha_pipeline.model.delivery import DeadLetter, Delivery, Outcome, Retry
+from captcha_pipeline.model.job import InvalidJob, parse_message
+from captcha_pipeline.model.listener import Listener, log, log_unexpected
+from captcha_pipeline.model.states import Reason
+from captcha_pipeline.rules.admission import Lane
 from captcha_pipeline.store import Database, DatabaseUnavailable, SendWakes, Store, intake
 from captcha_pipeline.store.slots import Slot
 from captcha_pipeline.sweep import sweep

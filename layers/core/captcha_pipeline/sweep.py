@@ -1,11 +1,11 @@
 """One pass over whatever no worker is looking after."""
 
-from captcha_pipeline.admission import ACCOUNT_GATE, PROVIDER_GATE
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.provider import Kind, Provider, ProviderReply, ThreadsInfo
-from captcha_pipeline.secret import Secret
-from captcha_pipeline.states import Reason
-from captcha_pipeline.store import Store, gates, line, upkeep
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.base.secret import Secret
+from captcha_pipeline.model.states import Reason
+from captcha_pipeline.provider.client import Kind, Provider, ProviderReply, ThreadsInfo
+from captcha_pipeline.rules.admission import ACCOUNT_GATE, PROVIDER_GATE
+from captcha_pipeline.store import Store, backlog, gates, upkeep
 
 _TASK_HAS_ENDED = (Kind.OK, Kind.TASK_OVER, Kind.PERMANENT)
 
@@ -16,7 +16,7 @@ def sweep(store: Store, key: Secret, deadline: Deadline) -> None:
         store.run(deadline, gates.lift, ACCOUNT_GATE, Reason.NO_KEY)
     while store.run(deadline, upkeep.handle_overdue) and deadline.left:
         pass
-    store.run(deadline, line.wake_what_fits)
+    store.run(deadline, backlog.wake_what_fits)
     store.run(deadline, upkeep.prune)
     if ACCOUNT_GATE not in shut and PROVIDER_GATE not in shut:
         # Last, and for a while only, so that a slow provider holds nothing else up.
@@ -45,7 +45,7 @@ def _watch_orphans(store: Store, key: Secret, deadline: Deadline) -> None:
 def _must_stop(store: Store, key: Secret, reply: ProviderReply, deadline: Deadline) -> bool:
     detail = f"the provider answered {reply.code}"
     if reply.kind is Kind.ACCOUNT and key.get() == key.refresh():
-        store.run(deadline, gates.shut, ACCOUNT_GATE, Reason.ACCOUNT_ERROR, f"{detail}. Mend the key, then resume.")
+        store.run(deadline, gates.shut, ACCOUNT_GATE, Reason.ACCOUNT_ERROR, f"{detail}. Fix the key, then resume.")
     elif reply.retry_after:
         store.run(deadline, gates.shut, PROVIDER_GATE, Reason.PROVIDER_BUSY, detail, reply.retry_after)
     return reply.kind in (Kind.ACCOUNT, Kind.BUSY) or bool(reply.retry_after)

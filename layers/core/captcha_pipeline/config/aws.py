@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, StrictBool, model_validator
 
-from captcha_pipeline.validation import Model
+from captcha_pipeline.base.validation import Model
 
 
 def _like(pattern: str, description: str) -> AfterValidator:

@@ -7,14 +7,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from captcha_pipeline.base.validation import problems_in
 from captcha_pipeline.config.settings import MAX_THREADS, Settings
-from captcha_pipeline.validation import problems_in
 
 MAX_FILE_BYTES = 1024 * 1024
 
 
 class ConfigError(Exception):
-    """Names the file, the key and the mend; one problem a line."""
+    """Names the file, the key and the fix; one problem a line."""
 
 
 def settings_path(path: str | Path | None = None) -> Path:

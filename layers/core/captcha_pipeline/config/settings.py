@@ -5,13 +5,13 @@ from typing import Annotated, Self
 
 from pydantic import Field, StrictBool, StringConstraints, field_validator, model_validator
 
-from captcha_pipeline.captcha_types import TRAITS, CaptchaType
+from captcha_pipeline.base.urls import Url
+from captcha_pipeline.base.validation import Model
 from captcha_pipeline.config.aws import AwsSettings
 from captcha_pipeline.config.targets import Target
-from captcha_pipeline.setbacks import Permanent
-from captcha_pipeline.states import Reason
-from captcha_pipeline.urls import Url
-from captcha_pipeline.validation import Model
+from captcha_pipeline.model.captcha_types import TRAITS, CaptchaType
+from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline.model.states import Reason
 
 MAX_RECEIVES = 5  # the queue's maxReceiveCount
 MAX_THREADS = 10_000
@@ -116,18 +116,18 @@ class Settings(Model):
         page = Url.parse(pageurl)
         name = self.target_name(page)
         if name is None:
-            mend = "Declare it under [targets], or fix pageurl."
-            raise Permanent(Reason.UNDECLARED_TARGET, f"no target covers {page.without_query}. {mend}")
+            fix = "Declare it under [targets], or fix pageurl."
+            raise Permanent(Reason.UNDECLARED_TARGET, f"no target covers {page.without_query}. {fix}")
         target = self.targets[name]
         if submit_url and not target.allows(post := Url.parse(submit_url)):
-            mend = f"Add it to targets.{name}.origins, or fix submit_url."
-            raise Permanent(Reason.UNDECLARED_TARGET, f"submit_url leads to {post.origin}. {mend}")
+            fix = f"Add it to targets.{name}.origins, or fix submit_url."
+            raise Permanent(Reason.UNDECLARED_TARGET, f"submit_url leads to {post.origin}. {fix}")
         if target.has_expired(now):
-            mend = f"Renew it, then update targets.{name}.expires."
-            raise Permanent(Reason.AUTHORIZATION_EXPIRED, f"the authorization ended on {target.expires}. {mend}")
+            fix = f"Renew it, then update targets.{name}.expires."
+            raise Permanent(Reason.AUTHORIZATION_EXPIRED, f"the authorization ended on {target.expires}. {fix}")
         if captcha_type is CaptchaType.HCAPTCHA and not self.provider.hcaptcha:
-            mend = "Set provider.hcaptcha = true only for a service that does."
-            raise Permanent(Reason.UNSUPPORTED_TYPE, f"CaptchaAI does not solve hCaptcha. {mend}")
+            fix = "Set provider.hcaptcha = true only for a service that does."
+            raise Permanent(Reason.UNSUPPORTED_TYPE, f"CaptchaAI does not solve hCaptcha. {fix}")
         return name
 
     @model_validator(mode="after")

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from captcha_pipeline.delivery import Done, Outcome
-from captcha_pipeline.record import Record
-from captcha_pipeline.setbacks import LeaseLost, Permanent, Setback, Transient, Wait
-from captcha_pipeline.states import Reason, State
-from captcha_pipeline.store import gates, line, records, slots
+from captcha_pipeline.model.delivery import Done, Outcome
+from captcha_pipeline.model.failures import Failure, LeaseLost, Permanent, Transient, Wait
+from captcha_pipeline.model.states import Reason, State
+from captcha_pipeline.model.verdict import PostResult, Verdict
+from captcha_pipeline.rules.record import Record
+from captcha_pipeline.store import backlog, gates, records, slots
 from captcha_pipeline.store.intake import Claim
 from captcha_pipeline.store.transaction import Transaction
-from captcha_pipeline.verdict import PostResult, Verdict
 
 
 def begin_post(tx: Transaction, claim: Claim) -> float:
@@ -42,32 +42,32 @@ def record_success(tx: Transaction, claim: Claim, result: PostResult) -> Outcome
     records.save(tx, record, result.receipt)
     gates.lift(tx, claim.slot.lane.target_breaker)
     if claim.slot.probes:
-        line.wake_what_fits(tx)
+        backlog.wake_what_fits(tx)
     return outcome
 
 
-def record_setback(
-    tx: Transaction, claim: Claim, setback: Setback | None, result: PostResult | None, *, from_provider: bool
+def record_failure(
+    tx: Transaction, claim: Claim, failure: Failure | None, result: PostResult | None, *, from_provider: bool
 ) -> tuple[Outcome, State]:
-    """`setback` is None when the lease was lost, and `result` when it did not come to a post."""
+    """`failure` is None when the lease was lost, and `result` when it did not come to a post."""
     tx.lock_admission()
     record = records.lock(tx, claim.job.job_id)
     if not record:  # the database was restored to a time before the job
         raise LeaseLost
-    if setback and _holds_lease(record, claim):
-        _apply(tx, record, setback, result)
-        slots.leave(tx, claim.slot, setback, from_provider=from_provider)
+    if failure and _holds_lease(record, claim):
+        _apply(tx, record, failure, result)
+        slots.leave(tx, claim.slot, failure, from_provider=from_provider)
     else:  # a repeat of this step, or a lost lease: the breakers know more by now than this worker
         slots.leave(tx, replace(claim.slot, probes={}), None, from_provider=from_provider)
     if result and result.verdict is Verdict.REFUSED:
         gates.lift(tx, claim.slot.lane.target_breaker)  # the site is answering
     outcome = record.answer(claim.delivery)
     records.save(tx, record)
-    line.wake_what_fits(tx)
+    backlog.wake_what_fits(tx)
     return outcome, record.state
 
 
-def setback_from(result: PostResult) -> Setback:
+def failure_from(result: PostResult) -> Failure:
     """A post that was not accepted, in the terms of every other step."""
     if result.verdict is Verdict.THROTTLED:
         return Wait(Reason.TARGET_BUSY, result.detail, seconds=result.retry_after)
@@ -76,18 +76,18 @@ def setback_from(result: PostResult) -> Setback:
     return Transient(reason, result.detail, outage=result.outage, seconds=result.retry_after)
 
 
-def _apply(tx: Transaction, record: Record, setback: Setback, result: PostResult | None) -> None:
+def _apply(tx: Transaction, record: Record, failure: Failure, result: PostResult | None) -> None:
     if result and result.verdict is not Verdict.NOT_SENT:
         _note_reply(record, result)
-    if setback.reason is Reason.POST_UNCONFIRMED:
-        record.doubt(setback.reason, setback.detail, tx.settings)
-    elif isinstance(setback, Permanent):
-        record.fail(setback.reason, setback.detail, tx.settings)
-    elif isinstance(setback, Wait):
+    if failure.reason is Reason.POST_UNCONFIRMED:
+        record.doubt(failure.reason, failure.detail, tx.settings)
+    elif isinstance(failure, Permanent):
+        record.fail(failure.reason, failure.detail, tx.settings)
+    elif isinstance(failure, Wait):
         record.attempts -= 1
-        record.park(setback.reason, setback.detail)
+        record.park(failure.reason, failure.detail)
     else:
-        record.retry_or_fail(setback.reason, setback.detail, tx.settings)
+        record.retry_or_fail(failure.reason, failure.detail, tx.settings)
 
 
 def _holds_lease(record: Record, claim: Claim) -> bool:

@@ -11,9 +11,9 @@ import psycopg
 from psycopg import errors
 from psycopg.rows import DictRow, dict_row
 
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.listener import log_unexpected
-from captcha_pipeline.secret import Secret
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.base.secret import Secret
+from captcha_pipeline.model.listener import log_unexpected
 
 T = TypeVar("T")
 Connection = psycopg.Connection[DictRow]

@@ -1,8 +1,8 @@
 """What a person decides about jobs: resolve and cancel."""
 
-from captcha_pipeline.record import Record
-from captcha_pipeline.states import Reason, State
-from captcha_pipeline.store import line, records
+from captcha_pipeline.model.states import Reason, State
+from captcha_pipeline.rules.record import Record
+from captcha_pipeline.store import backlog, records
 from captcha_pipeline.store.transaction import Transaction
 
 _BATCH = 200
@@ -26,7 +26,7 @@ def resolve(tx: Transaction, job_id: str, *, posted: bool) -> None:
     else:
         record.reopen(reason)
     records.save(tx, record)
-    line.wake_what_fits(tx)
+    backlog.wake_what_fits(tx)
 
 
 def cancel_job(tx: Transaction, job_id: str) -> int:
@@ -35,8 +35,8 @@ def cancel_job(tx: Transaction, job_id: str) -> int:
     if record.state is State.CANCELLED:
         return 0
     if record.state not in (State.WAITING, State.SOLVING, State.FAILED):
-        mend = " Resolve it instead." if record.state is State.UNKNOWN else ""
-        raise Refused(f"job {job_id} is {record.state}, so it is too late to cancel it.{mend}")
+        fix = " Resolve it instead." if record.state is State.UNKNOWN else ""
+        raise Refused(f"job {job_id} is {record.state}, so it is too late to cancel it.{fix}")
     return _cancel(tx, [record])
 
 

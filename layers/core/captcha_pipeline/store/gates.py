@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 from psycopg.rows import DictRow
 
-from captcha_pipeline import admission
-from captcha_pipeline.admission import Gate, Lane
-from captcha_pipeline.setbacks import Setback
-from captcha_pipeline.states import Reason
+from captcha_pipeline.model.failures import Failure
+from captcha_pipeline.model.states import Reason
+from captcha_pipeline.rules import admission
+from captcha_pipeline.rules.admission import Gate, Lane
 from captcha_pipeline.store.transaction import Transaction
 
 UNTIL_RESUMED = datetime(9999, 1, 1, tzinfo=UTC)
@@ -51,19 +51,19 @@ def lift_pauses_and_breakers(tx: Transaction) -> list[str]:
     return sorted(row["key"] for row in rows if row["shut"])
 
 
-def heed(tx: Transaction, lane: Lane, setback: Setback, *, from_provider: bool) -> None:
-    """Shuts the gate that a setback asks for, if any."""
+def honour(tx: Transaction, lane: Lane, failure: Failure, *, from_provider: bool) -> None:
+    """Shuts the gate that a failure asks for, if any."""
     retry_delay = tx.settings.timing.retry_delay
-    if setback.reason in (Reason.ACCOUNT_ERROR, Reason.NO_KEY):
-        shut(tx, admission.ACCOUNT_GATE, setback.reason, setback.detail)
-    elif setback.seconds is not None or setback.reason in (Reason.PROVIDER_BUSY, Reason.TARGET_BUSY):
+    if failure.reason in (Reason.ACCOUNT_ERROR, Reason.NO_KEY):
+        shut(tx, admission.ACCOUNT_GATE, failure.reason, failure.detail)
+    elif failure.seconds is not None or failure.reason in (Reason.PROVIDER_BUSY, Reason.TARGET_BUSY):
         usual = retry_delay / 3 if from_provider else retry_delay
         # "Retry-After: 0" must not make a loop.
-        seconds = usual if setback.seconds is None else max(setback.seconds, min(usual, 1))
+        seconds = usual if failure.seconds is None else max(failure.seconds, min(usual, 1))
         if from_provider:
-            shut(tx, admission.PROVIDER_GATE, Reason.PROVIDER_BUSY, setback.detail, seconds)
+            shut(tx, admission.PROVIDER_GATE, Reason.PROVIDER_BUSY, failure.detail, seconds)
         else:
-            shut(tx, lane.target_gate, Reason.TARGET_BUSY, setback.detail, seconds)
+            shut(tx, lane.target_gate, Reason.TARGET_BUSY, failure.detail, seconds)
 
 
 def count_failure(tx: Transaction, lane: Lane, key: str, detail: str) -> None:

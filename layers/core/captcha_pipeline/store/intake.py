@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from captcha_pipeline import admission
-from captcha_pipeline.admission import Lane, Waiter
-from captcha_pipeline.arrival import Arrival, carry, receive
-from captcha_pipeline.delivery import DeadLetter, Delivery, Done, Outcome
-from captcha_pipeline.job import Job, Message
-from captcha_pipeline.listener import log
-from captcha_pipeline.record import Awaits, Record
-from captcha_pipeline.setbacks import Permanent
-from captcha_pipeline.states import Reason, State
-from captcha_pipeline.store import line, records, slots
+from captcha_pipeline.model.delivery import DeadLetter, Delivery, Done, Outcome
+from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline.model.job import Job, Message
+from captcha_pipeline.model.listener import log
+from captcha_pipeline.model.states import Reason, State
+from captcha_pipeline.rules import admission
+from captcha_pipeline.rules.admission import Lane, Waiter
+from captcha_pipeline.rules.arrival import Arrival, carry, receive
+from captcha_pipeline.rules.record import Awaits, Record
+from captcha_pipeline.store import backlog, records, slots
 from captcha_pipeline.store.slots import Slot
 from captcha_pipeline.store.transaction import Transaction
 
@@ -65,7 +65,7 @@ def claim(tx: Transaction, message: Message, delivery: Delivery, slot: Slot, may
     outcome = record.answer(delivery)
     records.save(tx, record)
     if wants_to_start and message.wake is not None and record.state.ended:
-        line.wake_what_fits(tx)  # its place is free for the next
+        backlog.wake_what_fits(tx)  # its place is free for the next
     return outcome
 
 
@@ -100,7 +100,7 @@ def _is_still_wanted(tx: Transaction, record: Record, job: Job) -> bool:
 
 def _admit(tx: Transaction, record: Record, slot: Slot, *, is_newcomer: bool) -> bool:
     settings, lane = tx.settings, record.lane
-    load, woken, parked = line.read(tx).without(record.job_id)
+    load, woken, parked = backlog.read(tx).without(record.job_id)
     me = Waiter(record.seq or slots.LAST_IN_LINE, record.job_id, lane)
     if record.awaits is Awaits.WAKE:  # its place in the line was settled when it was woken
         reason = admission.reason_to_wait(lane, load, settings)
@@ -108,7 +108,7 @@ def _admit(tx: Transaction, record: Record, slot: Slot, *, is_newcomer: bool) ->
     else:
         decisions = admission.plan(woken, [me, *parked], load, settings)
         reason = decisions.pop(record.job_id)
-    line.wake_chosen(tx, decisions)
+    backlog.wake_chosen(tx, decisions)
     if reason is None:
         slot.lane = lane
         slots.take(tx, slot, load)
@@ -123,4 +123,4 @@ def _admit(tx: Transaction, record: Record, slot: Slot, *, is_newcomer: bool) ->
 
 def _bulkhead_is_full(tx: Transaction, lane: Lane, job_id: str) -> bool:
     limit = tx.settings.for_type(lane.type).max_waiting
-    return limit is not None and line.count_waiting(tx, lane.type, limit, except_for=job_id) >= limit
+    return limit is not None and backlog.count_waiting(tx, lane.type, limit, except_for=job_id) >= limit

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from psycopg.rows import DictRow
 
-from captcha_pipeline.captcha_types import CaptchaType
-from captcha_pipeline.job import Job
-from captcha_pipeline.record import Awaits, Record
-from captcha_pipeline.states import Reason, State
+from captcha_pipeline.model.captcha_types import CaptchaType
+from captcha_pipeline.model.job import Job
+from captcha_pipeline.model.states import Reason, State
+from captcha_pipeline.rules.record import Awaits, Record
 from captcha_pipeline.store.transaction import Parameters, Transaction
 
 DLQ_RETENTION = timedelta(days=14)

@@ -5,8 +5,8 @@ from typing import Any
 
 from psycopg.rows import DictRow
 
-from captcha_pipeline.admission import ACCOUNT_GATE, PAUSE_GATE, Gate
-from captcha_pipeline.states import State
+from captcha_pipeline.model.states import State
+from captcha_pipeline.rules.admission import ACCOUNT_GATE, PAUSE_GATE, Gate
 from captcha_pipeline.store import gates
 from captcha_pipeline.store.transaction import Transaction
 

@@ -5,12 +5,12 @@ from datetime import datetime, timedelta
 from random import uniform
 from uuid import uuid4
 
-from captcha_pipeline import admission
-from captcha_pipeline.admission import Gate, Lane, Load, Waiter
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.setbacks import LeaseLost, Setback, Transient, Wait
-from captcha_pipeline.states import Reason
-from captcha_pipeline.store import gates, line
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.model.failures import Failure, LeaseLost, Transient, Wait
+from captcha_pipeline.model.states import Reason
+from captcha_pipeline.rules import admission
+from captcha_pipeline.rules.admission import Gate, Lane, Load, Waiter
+from captcha_pipeline.store import backlog, gates
 from captcha_pipeline.store.transaction import Transaction
 
 LAST_IN_LINE = 2**63
@@ -27,7 +27,7 @@ class Slot:
 
 
 class GateShut(Wait):
-    """Someone else's setback shut a gate after this job had started."""
+    """Someone else's failure shut a gate after this job had started."""
 
 
 def take(tx: Transaction, slot: Slot, load: Load) -> None:
@@ -58,7 +58,7 @@ def take_without_a_job(tx: Transaction, slot: Slot) -> Reason | None:
     """For a trial solve, which joins the back of the line. Returns why it cannot start, if it cannot."""
     tx.lock_admission()
     already_taken = tx.queue("SELECT slot_id FROM captcha_tasks WHERE slot_id = %s", [slot.id])
-    waiting = line.read(tx)
+    waiting = backlog.read(tx)
     if already_taken:
         return None
     parked = [*waiting.parked, Waiter(LAST_IN_LINE, "", slot.lane)]
@@ -120,10 +120,10 @@ def close_solved(tx: Transaction, slot: Slot) -> None:
     tx.lock_admission()
     close(tx, slot.id)
     gates.lift(tx, slot.lane.type_breaker)
-    line.wake_what_fits(tx)
+    backlog.wake_what_fits(tx)
 
 
-def leave(tx: Transaction, slot: Slot, setback: Setback | None, *, from_provider: bool) -> None:
+def leave(tx: Transaction, slot: Slot, failure: Failure | None, *, from_provider: bool) -> None:
     """Ends a worker's use of a slot: frees it or hands it to the sweeper, and tells the gates what went wrong."""
     if slot.may_be_running:
         timing = tx.settings.timing
@@ -134,11 +134,11 @@ def leave(tx: Transaction, slot: Slot, setback: Setback | None, *, from_provider
     elif slot.is_open:
         close(tx, slot.id)
     failed_breaker = None
-    if setback and not isinstance(setback, GateShut):
-        gates.heed(tx, slot.lane, setback, from_provider=from_provider)
-        if isinstance(setback, Transient) and setback.outage:
+    if failure and not isinstance(failure, GateShut):
+        gates.honour(tx, slot.lane, failure, from_provider=from_provider)
+        if isinstance(failure, Transient) and failure.outage:
             failed_breaker = slot.lane.type_breaker if from_provider else slot.lane.target_breaker
-            gates.count_failure(tx, slot.lane, failed_breaker, setback.detail)
+            gates.count_failure(tx, slot.lane, failed_breaker, failure.detail)
     for key, gate in slot.probes.items():
         if key != failed_breaker:  # this probe learnt nothing, so the next may start at once
             gates.set_breaker(tx, key, gate)

@@ -5,11 +5,11 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from psycopg.rows import DictRow
 
+from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import Settings
-from captcha_pipeline.deadline import Deadline
-from captcha_pipeline.job import wake_body
-from captcha_pipeline.listener import Listener, log, log_unexpected
-from captcha_pipeline.store import line
+from captcha_pipeline.model.job import wake_body
+from captcha_pipeline.model.listener import Listener, log, log_unexpected
+from captcha_pipeline.store import backlog
 from captcha_pipeline.store.database import Connection, Database, DatabaseUnavailable
 from captcha_pipeline.store.transaction import Transaction
 
@@ -42,8 +42,10 @@ class Store:
         result, unsent = self._commit(deadline, lambda tx: step(tx, *args, **kwargs))
         try:
             # A sender's idle connection may have died, so one new generation is tried at once.
-            if unsent and (still_unsent := self._commit(deadline.within(0), lambda tx: line.wake_anew(tx, unsent))[1]):
-                self._commit(deadline.within(0), lambda tx: line.take_back(tx, still_unsent))
+            if unsent and (
+                still_unsent := self._commit(deadline.within(0), lambda tx: backlog.wake_anew(tx, unsent))[1]
+            ):
+                self._commit(deadline.within(0), lambda tx: backlog.take_back(tx, still_unsent))
         except DatabaseUnavailable:
             pass  # the step itself is committed, and the wakes will expire
         return result

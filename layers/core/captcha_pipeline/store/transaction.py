@@ -8,7 +8,7 @@ from psycopg import ClientCursor
 from psycopg.rows import DictRow
 
 from captcha_pipeline.config import Settings
-from captcha_pipeline.listener import Change
+from captcha_pipeline.model.listener import Change
 from captcha_pipeline.store.database import Connection
 
 Parameters = Sequence[Any] | Mapping[str, Any]

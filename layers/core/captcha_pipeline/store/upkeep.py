@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from psycopg.rows import DictRow
 
-from captcha_pipeline.states import State
-from captcha_pipeline.store import line, records, slots
+from captcha_pipeline.model.states import State
+from captcha_pipeline.store import backlog, records, slots
 from captcha_pipeline.store.transaction import Transaction
 
 HISTORY_KEPT = timedelta(days=90)
@@ -28,7 +28,7 @@ def handle_overdue(tx: Transaction) -> bool:
             record.join_line()
         records.save(tx, record)
     if failed := [record.job_id for record in overdue if record.state is State.FAILED]:
-        line.wake(tx, failed)
+        backlog.wake(tx, failed)
     return len(overdue) == _BATCH and tx.can_wake
 
 
@@ -68,7 +68,7 @@ def free_slots(tx: Transaction, slot_ids: list[str]) -> None:
     tx.lock_admission()
     for slot_id in slot_ids:
         slots.close(tx, slot_id)
-    line.wake_what_fits(tx)
+    backlog.wake_what_fits(tx)
 
 
 def prune(tx: Transaction) -> None:

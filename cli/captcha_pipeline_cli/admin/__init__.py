@@ -1,0 +1,1 @@
+"""The operator's commands, for a deployed stack or a database here."""

@@ -1,0 +1,1 @@
+"""What runs on this machine: Postgres, the state folder, a queue and its workers."""

@@ -1,0 +1,93 @@
+"""What `run` and `worker` share as long-running hosts of the pipeline: their sizes, and a sweeper of their own."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.config import Settings
+from captcha_pipeline.model.listener import log, log_unexpected
+from captcha_pipeline.pipeline import Pipeline
+from captcha_pipeline.store import Database, DatabaseUnavailable, Store, upkeep
+from captcha_pipeline.store.migrate import apply_migrations
+from captcha_pipeline_cli.errors import UserError
+from captcha_pipeline_cli.local.state import DEFAULT_STATE, own_state
+
+CONNECTIONS = 4  # whatever the plan: none is held across a network call
+
+
+def handler_count(settings: Settings) -> int:
+    """A few more than the plan's threads, since a handler goes on to its post after it has freed its slot."""
+    threads = settings.provider.threads
+    return threads + max(2, threads // 5)
+
+
+@contextmanager
+def open_database(conninfo: str) -> Iterator[Database]:
+    """Migrated, and closed afterwards."""
+    try:
+        if not conninfo_to_dict(conninfo):
+            raise UserError("--database-url is empty. Give one such as postgresql://user@host/name.")
+    except psycopg.ProgrammingError:  # its text can quote the password
+        raise UserError("--database-url cannot be read. Give one such as postgresql://user@host/name.") from None
+    database = Database(conninfo, CONNECTIONS)
+    try:
+        try:
+            apply_migrations(database, patience=3)
+        except DatabaseUnavailable as error:
+            raise UserError(f"Cannot reach Postgres: {error}") from None
+        except psycopg.errors.InsufficientPrivilege as error:
+            raise UserError(f"Cannot create the tables: {error.diag.message_primary}. Grant CREATE.") from None
+        yield database
+    finally:
+        database.close()
+
+
+@contextmanager
+def host_database(settings: Settings, state: Path | None, database_url: str | None) -> Iterator[Database]:
+    """The database of a command that runs jobs."""
+    if database_url is None:
+        with own_state(state or DEFAULT_STATE) as conninfo, open_database(conninfo) as database:
+            # The folder has one owner at a time, so what an earlier one left need not wait for its lease to end.
+            Store(database, settings).run(Deadline.after(10), upkeep.presume_all_workers_gone)
+            yield database
+    elif state is None:
+        with open_database(database_url) as database:
+            yield database
+    else:
+        raise UserError("Give --state or --database-url, not both.")
+
+
+def api_key() -> str:
+    if key := os.environ.get("CAPTCHAAI_API_KEY", "").strip():
+        return key
+    raise UserError("CAPTCHAAI_API_KEY is not set. Export your key, or try `captcha-pipeline demo`, which needs none.")
+
+
+@contextmanager
+def sweeping(pipeline: Pipeline) -> Iterator[None]:
+    """Sweeps each second at least. Here that costs nothing, and a gate that opens is noticed sooner."""
+    stopped = threading.Event()
+
+    def sweep_until_stopped() -> None:
+        while not stopped.is_set():
+            try:
+                pipeline.sweep()
+            except DatabaseUnavailable as error:
+                log.error("database unreachable", extra={"detail": str(error)})
+            except Exception as error:
+                log_unexpected("sweep failed unexpectedly", error)
+            stopped.wait(min(pipeline.settings.timing.sweep_interval, 1))
+
+    thread = threading.Thread(target=sweep_until_stopped, name="sweeper", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join()

@@ -1,0 +1,1 @@
+"""`send`: a file of jobs to a stack's queue."""

@@ -1,0 +1,106 @@
+"""`send --wait`: follows each message to its end. A job's row may still tell of an earlier message, so ids decide."""
+
+import time
+from dataclasses import dataclass
+
+from captcha_pipeline.admin.operations import MAX_PAGE, Json
+from captcha_pipeline.model.states import Reason, State
+from captcha_pipeline.store import DatabaseUnavailable
+from captcha_pipeline_cli.admin.backend import pages
+from captcha_pipeline_cli.admin.stack import Stack
+from captcha_pipeline_cli.errors import UserError
+from captcha_pipeline_cli.output.outcomes import JobOutcome, report
+from captcha_pipeline_cli.output.printing import counted, note
+from captcha_pipeline_cli.output.progress import progress
+
+LONGEST_PAUSE = 5.0
+PATIENCE = 120.0  # with a stack that does not answer, and with SQS's counts, which lag by up to a minute
+
+
+@dataclass(slots=True)
+class Sent:
+    outcome: JobOutcome
+    content_hash: str
+    message_id: str
+    received: bool = False
+
+    @property
+    def job_id(self) -> str:
+        return self.outcome.job_id
+
+    def learn(self, row: Json | None, rejected_as: str | None) -> None:
+        if rejected_as:
+            self.outcome = JobOutcome(self.job_id, State.FAILED, rejected_as)
+        elif row and row["content_hash"] != self.content_hash:
+            if self.received:  # it ran and failed, and someone has corrected it since
+                self.outcome = JobOutcome(self.job_id, State.FAILED, Reason.REPLACED)
+        elif row and (self.received or row["state"] != State.FAILED):  # an old failure is about to be reopened
+            self.outcome = JobOutcome(
+                self.job_id, State(row["state"]), row["reason"], row["http_status"], row["attempts"]
+            )
+        else:
+            self.outcome = JobOutcome(self.job_id)
+
+
+def follow(sent: list[Sent], stack: Stack, *, as_json: bool) -> int:
+    """Prints how each job stands at the end, and returns the exit status."""
+    try:
+        status = _wait(sent, stack)
+    except KeyboardInterrupt:
+        note("The jobs go on without this command. `captcha-pipeline results` shows them.")
+        raise
+    report((one.outcome for one in sent), as_json=as_json)
+    return status
+
+
+def _wait(sent: list[Sent], stack: Stack) -> int:
+    open_jobs, pause = sent, LONGEST_PAUSE / 50
+    answered_at = hopeful_at = time.monotonic()
+    with progress("Ended", len(sent)) as show_progress:
+        while True:
+            try:
+                _look_up(open_jobs, stack)
+                if not (open_jobs := [one for one in open_jobs if not one.outcome.state.ended]):
+                    return 0 if all(one.outcome.state is State.SUCCEEDED for one in sent) else 1
+                if why := _why_paused(stack):
+                    last_word, status = f"{stack.name} is paused: {why}. The jobs wait until `resume`.", 3
+                    break
+                if any(one.outcome != JobOutcome(one.job_id) for one in open_jobs) or _holds_messages(stack):
+                    hopeful_at = time.monotonic()
+                elif time.monotonic() - hopeful_at > PATIENCE:
+                    lost = counted(len(open_jobs), "job")
+                    last_word, status = f"The queue is empty, but no worker recorded {lost}. Try `redrive`.", 1
+                    break
+                answered_at = time.monotonic()
+            except (UserError, DatabaseUnavailable) as error:
+                if time.monotonic() - answered_at > PATIENCE:
+                    last_word, status = f"Stopped following, but the jobs go on: {' '.join(str(error).split())}", 1
+                    break
+            show_progress(len(sent) - len(open_jobs))
+            time.sleep(pause)
+            pause = min(pause * 1.5, LONGEST_PAUSE)
+    note(last_word)
+    return status
+
+
+def _look_up(open_jobs: list[Sent], stack: Stack) -> None:
+    for start in range(0, len(open_jobs), MAX_PAGE):
+        chunk = open_jobs[start : start + MAX_PAGE]
+        job_ids, message_ids = [one.job_id for one in chunk], [one.message_id for one in chunk]
+        answers = list(pages(stack, job_ids=job_ids, message_ids=message_ids))
+        rows = {row["job_id"]: row for answer in answers for row in answer["jobs"]}
+        received = {message_id for answer in answers for message_id in answer["received"]}
+        rejections = {rejection["message_id"]: rejection["reason"] for rejection in answers[-1]["rejections"]}
+        for one in chunk:
+            one.received |= one.message_id in received
+            one.learn(rows.get(one.job_id), rejections.get(one.message_id))
+
+
+def _why_paused(stack: Stack) -> str:
+    gates = stack.ask("status")["gates"]
+    return "; ".join(gate["detail"].rstrip(".") or gate["reason"] for gate in gates if gate["until"] is None)
+
+
+def _holds_messages(stack: Stack) -> bool:
+    depths = stack.queue_depths()
+    return bool(depths["waiting"] or depths["in_flight"])

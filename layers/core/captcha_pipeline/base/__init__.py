@@ -1,0 +1,1 @@
+"""What knows nothing of jobs: deadlines, secrets, URLs, validation and the log."""

@@ -1,0 +1,1 @@
+"""One HTTP exchange at a time, for the targets and the provider."""

@@ -1,0 +1,1 @@
+"""The job, its states, and the outcomes of its steps. Values only."""

@@ -1,0 +1,193 @@
+"""The job message."""
+
+import json
+from collections import Counter
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache
+from hashlib import sha256
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainValidator,
+    StringConstraints,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from captcha_pipeline.base.urls import Url
+from captcha_pipeline.base.validation import Model, Problem, Selector, printable, problems_in
+from captcha_pipeline.model.captcha_types import CaptchaType
+
+MAX_JOB_BYTES = 256 * 1024  # as compact JSON
+MAX_MESSAGE_BYTES = 1024 * 1024  # as sent; SQS's own limit
+_WAKE_KEY = "_wake"
+_NORMAL_FORM = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"), sort_keys=True)
+_ONLY_FOR = {
+    "invisible": CaptchaType.RECAPTCHA_V2,
+    "action": CaptchaType.RECAPTCHA_V3,
+    "image_selector": CaptchaType.IMAGE,
+}
+
+
+class InvalidJob(Exception):
+    """Names the job, the keys and the fixes, but no value."""
+
+    def __init__(self, problems: list[Problem], job_id: str | None = None) -> None:
+        text = "; ".join(map(str, problems[:10]))
+        super().__init__(f"job {job_id}: {text}" if job_id else text)
+        self.problems = problems
+        self.job_id = job_id
+
+
+class _Fraction(str):
+    """A JSON number with a point or an exponent, as written: 1.10 must not be posted as 1.1."""
+
+
+def _job_id(value: Any) -> str:
+    text = str(value) if type(value) is int else value
+    if type(text) is not str or not 1 <= len(text) <= 200 or not text.isprintable() or text.isspace():
+        raise ValueError("should be text of 1 to 200 printable characters, or a whole number")
+    return text
+
+
+def _field_value(value: Any) -> str | bool | tuple[str, ...]:
+    if type(value) is str:
+        return value
+    if value is None or isinstance(value, bool):
+        return bool(value)
+    return tuple(map(_field_text, value)) if isinstance(value, list | tuple) else _field_text(value)
+
+
+def _field_text(value: Any) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise ValueError("should be text, a number, true, false, null, or a list of texts and numbers")
+    return str(value)
+
+
+@lru_cache(maxsize=256)  # the jobs of a file mostly share their page
+def normal_url(text: str) -> str:
+    return str(Url.parse(text))
+
+
+JobId = Annotated[str, PlainValidator(_job_id)]
+UrlText = Annotated[str, AfterValidator(lambda text: normal_url(text.strip()))]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+FieldValue = Annotated[Any, PlainValidator(_field_value)]  # text, a tuple of texts, True (tick) or False (leave out)
+
+
+class Job(Model):
+    job_id: JobId
+    pageurl: UrlText = Field(repr=False)
+    type: CaptchaType = CaptchaType.RECAPTCHA_V2
+    sitekey: Name | None = None
+    googlekey: Name | None = Field(default=None, exclude=True, repr=False)  # another spelling of sitekey
+    submit_url: UrlText | None = Field(default=None, repr=False)
+    form: Selector | None = None
+    fields: dict[Annotated[str, StringConstraints(min_length=1)], FieldValue] = Field(default_factory=dict, repr=False)
+    token_field: Name | None = None
+    invisible: bool = False
+    action: Name | None = None
+    image_selector: Selector | None = None
+    not_after: datetime | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _merge_spellings(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        given = {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
+        if "googlekey" in given and given.setdefault("sitekey", given["googlekey"]) != given.pop("googlekey"):
+            raise ValueError("googlekey and sitekey are one key, and they differ. Keep one.")
+        return given
+
+    @field_validator("not_after", mode="plain")
+    @classmethod
+    def _require_a_zone(cls, value: Any) -> datetime:
+        try:
+            moment = value if isinstance(value, datetime) else datetime.fromisoformat(value)
+            if moment.tzinfo and 1970 <= (moment := moment.astimezone(UTC)).year < 9999:
+                return moment
+        except (TypeError, ValueError, OverflowError):
+            pass
+        raise ValueError("should be a time with its zone, such as 2027-06-30T17:00:00Z")
+
+    @model_validator(mode="after")
+    def _refuse_keys_of_other_types(self) -> Self:
+        for key, owner in _ONLY_FOR.items():
+            if getattr(self, key) and self.type is not owner:
+                raise ValueError(f"{key} is only for type {owner}. Set that type, or remove the key.")
+        if self.type is CaptchaType.IMAGE and not (self.image_selector and self.token_field):
+            raise ValueError("type image needs image_selector (the picture) and token_field (where the answer goes)")
+        return self
+
+    @cached_property
+    def body(self) -> str:
+        """The message in its normal form. It leaves defaults out, so a key added later changes no stored hash."""
+        data = self.model_dump(exclude_defaults=True, exclude={"not_after"})
+        if self.not_after:
+            data["not_after"] = self.not_after.isoformat()
+        text = _NORMAL_FORM.encode(data)
+        return text.replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")  # SQS refuses these two unescaped
+
+    @cached_property
+    def content_hash(self) -> str:
+        return sha256(self.body.encode()).hexdigest()
+
+
+class Message(NamedTuple):
+    job: Job
+    wake: int | None  # the generation, if the pipeline itself sent this
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    data = dict(pairs)
+    if len(data) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise InvalidJob([Problem((key,), "is given twice. Keep one; a list repeats a field.")])
+    return data
+
+
+def _refuse_constant(name: str) -> None:
+    raise InvalidJob([Problem((), f"{name} is not JSON. Quote it, or write null.")])
+
+
+JSON_DECODER = json.JSONDecoder(parse_float=_Fraction, parse_constant=_refuse_constant, object_pairs_hook=_object)
+
+
+def parse_job(data: Any) -> Job:
+    """Validates a decoded message. Raises InvalidJob."""
+    try:
+        job = Job.model_validate(data)
+        if len(job.body.encode()) <= MAX_JOB_BYTES:
+            return job
+        problems = [Problem((), f"larger than the limit of {MAX_JOB_BYTES // 1024} kB. Shorten its fields.")]
+    except ValidationError as error:
+        problems = problems_in(error)
+    except UnicodeEncodeError:
+        problems = [Problem((), "holds half of a surrogate pair, which is no character. Fix the text.")]
+    given_id = data.get("job_id") if isinstance(data, dict) else None
+    raise InvalidJob(problems, printable(str(given_id)) if isinstance(given_id, str | int) else None)
+
+
+def parse_message(body: str | bytes) -> Message:
+    """Validates a queue message. Raises InvalidJob."""
+    if len(body) > MAX_MESSAGE_BYTES:
+        raise InvalidJob([Problem((), "the message is larger than the limit of 1 MiB. Shorten its fields.")])
+    try:
+        data = JSON_DECODER.decode((body.decode() if isinstance(body, bytes) else body).removeprefix("\ufeff"))
+    except json.JSONDecodeError as error:
+        raise InvalidJob([Problem((), f"not JSON: {error}. Send one JSON object a message.")]) from None
+    except (ValueError, RecursionError):
+        raise InvalidJob([Problem((), "not UTF-8 JSON of a usual depth and number size.")]) from None
+    wake = data.pop(_WAKE_KEY, None) if isinstance(data, dict) else None
+    if wake is not None and not (type(wake) is int and 0 <= wake < 2**31):
+        raise InvalidJob([Problem((_WAKE_KEY,), "is the pipeline's own key. Remove it.")])
+    return Message(parse_job(data), wake)
+
+
+def wake_body(body: str, generation: int) -> str:
+    """`Job.body` with a generation number added."""
+    return f'{{"{_WAKE_KEY}":{generation},{body[1:]}'
