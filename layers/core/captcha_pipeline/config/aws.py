@@ -2,6 +2,7 @@
 
 import re
 from typing import Annotated, Literal, Self
+from urllib.parse import quote
 
 from pydantic import AfterValidator, Field, StrictBool, model_validator
 
@@ -33,10 +34,19 @@ InstanceClass = Annotated[
 SecretArn = Annotated[
     str,
     _like(
-        r"arn:aws[a-z-]*:secretsmanager:[a-z0-9-]+:\d{12}:secret:[\w/+=.@-]+-[\w-]{6}",
+        r"arn:aws[a-z-]*:secretsmanager:[a-z0-9-]+:\d{12}:secret:[\w/+=.@!-]+-[\w-]{6}",
         "a secret's whole ARN, with the six characters that Secrets Manager puts after its name",
     ),
 ]
+Host = Annotated[str, _like(r"[A-Za-z0-9_.-]+", "a host's name alone, such as db.example.test")]
+
+_ONLY_FOR_THE_STACKS_DATABASE = {"backup_days", "database_instance", "high_availability"}
+_ONLY_FOR_YOUR_POSTGRES = {"database_connections", "database_host", "database_name", "database_port"}
+
+
+def password_secret_name(prefix: str, target_name: str) -> str:
+    """A secret's name allows fewer characters than a target's, so the others are escaped."""
+    return prefix + quote(target_name, safe="").replace("%", "=")
 
 
 class AwsSettings(Model):
@@ -57,6 +67,7 @@ class AwsSettings(Model):
     reserve_concurrency: StrictBool = Field(
         default=True, description="Reserves the worker's concurrency, which a new account's quota does not allow."
     )
+    attachments: StrictBool = Field(default=False, description="Adds the bucket that jobs with files need.")
 
     vpc_id: VpcId | None = Field(default=None, description="Your own VPC, in place of a new one.")
     subnet_ids: tuple[SubnetId, ...] = Field(
@@ -64,6 +75,9 @@ class AwsSettings(Model):
     )
 
     database_instance: InstanceClass = Field(default="db.t4g.micro", description="The RDS instance's class.")
+    backup_days: int = Field(
+        default=7, ge=0, le=35, strict=True, description="How long RDS keeps backups; 0 turns them off."
+    )
     high_availability: StrictBool = Field(
         default=False, description="Adds a standby database and a NAT gateway in a second zone."
     )
@@ -74,9 +88,16 @@ class AwsSettings(Model):
     database_secret: SecretArn | None = Field(
         default=None, description="The secret with the login to your own Postgres, in place of a new database."
     )
+    database_host: Host | None = Field(default=None, description="Your Postgres's host, in place of the secret's.")
+    database_port: int | None = Field(
+        default=None, ge=1, le=65_535, strict=True, description="Its port, in place of the secret's."
+    )
+    database_name: str | None = Field(
+        default=None, min_length=1, description="Its database, in place of the secret's dbname."
+    )
     database_ca: str | None = Field(
         default=None,
-        description="A PEM file with your Postgres's certificate authority, relative to this file; by default RDS's.",
+        description="A PEM file with the database's certificate authority, relative to this file; by default Amazon's.",
     )
     database_connections: int = Field(
         default=100, ge=1, strict=True, description="How many connections your Postgres allows the pipeline."
@@ -95,12 +116,20 @@ class AwsSettings(Model):
     @model_validator(mode="after")
     def _refuse_keys_that_would_do_nothing(self) -> Self:
         if self.database_secret:
-            idle, why = {"database_instance", "high_availability"}, "the stack's own database, not database_secret"
+            idle, why = _ONLY_FOR_THE_STACKS_DATABASE, "the stack's own database, not database_secret"
         else:
-            idle, why = {"database_ca", "database_connections"}, "your own Postgres, named by database_secret"
+            idle, why = _ONLY_FOR_YOUR_POSTGRES, "your own Postgres, named by database_secret"
         for key in sorted(idle):
             if getattr(self, key) != type(self).model_fields[key].default:
                 raise ValueError(f"{key} is only for {why}. Remove it.")
+        return self
+
+    @model_validator(mode="after")
+    def _require_what_a_managed_secret_lacks(self) -> Self:
+        if ":secret:rds!" in (self.database_secret or "") and not (self.database_host and self.database_name):
+            raise ValueError(
+                "a secret that RDS manages holds only a user and a password. Give database_host and database_name."
+            )
         return self
 
     @model_validator(mode="after")
