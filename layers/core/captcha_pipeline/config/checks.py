@@ -26,7 +26,7 @@ def _check_name(name: str) -> str:
     return name
 
 
-def _notify_url(text: str) -> str:
+def parse_notify_url(text: str) -> str:
     url = Url.parse(text.strip())
     if not url.is_secure_or_local:
         raise ValueError("should use https; http is allowed only for loopback")
@@ -34,7 +34,7 @@ def _notify_url(text: str) -> str:
 
 
 CheckName = Annotated[str, AfterValidator(_check_name)]
-NotifyUrl = Annotated[str, AfterValidator(_notify_url)]
+NotifyUrl = Annotated[str, AfterValidator(parse_notify_url)]
 
 
 class Check(Job):
