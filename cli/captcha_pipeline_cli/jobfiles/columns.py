@@ -9,6 +9,7 @@ from captcha_pipeline_cli.jobfiles.source import Mistake
 
 MAX_COLUMNS = 1000
 _FIELD_PREFIX = "fields."
+_KEYS = Job.model_fields.keys() - {"files", "metadata"}  # alone, these two headings are form fields
 _COMMON_FIELD_NAMES = ("type", "action", "form")
 _NOT_IDS = {
     r"\d+([.,]\d+)?E\+\d+": "looks like a long number that a spreadsheet has rounded. "
@@ -22,7 +23,7 @@ _NOT_AN_ID = re.compile("|".join(_NOT_IDS))
 def key_named(heading: str) -> str | None:
     """The message key that a heading spells, as "Job ID" spells job_id."""
     words = heading.lower().replace("-", " ").split()
-    return next((key for key in ("_".join(words), "".join(words)) if key in Job.model_fields), None)
+    return next((key for key in ("_".join(words), "".join(words)) if key in _KEYS), None)
 
 
 def is_id_heading(heading: str, id_column: str | None) -> bool:
