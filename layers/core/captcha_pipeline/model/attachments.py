@@ -1,8 +1,6 @@
-"""A job's files: as its message names them, and as a post carries them."""
+"""A job's files: as its message names them, and where a worker finds them."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Annotated, Any, Protocol
 
 from pydantic import AfterValidator, BeforeValidator, StringConstraints, field_validator, model_validator
@@ -62,18 +60,6 @@ Files = Annotated[
     dict[Annotated[str, StringConstraints(min_length=1)], Annotated[tuple[Attachment, ...], BeforeValidator(_as_list)]],
     AfterValidator(_without_empty_controls),
 ]
-
-
-@dataclass(frozen=True, repr=False)
-class Upload:
-    """An attachment that was read and checked."""
-
-    name: str
-    media_type: str
-    content: bytes = field(compare=False)
-
-
-Uploads = Mapping[str, tuple[Upload, ...]]  # with the keys of `Job.files`
 
 
 class FileSource(Protocol):
