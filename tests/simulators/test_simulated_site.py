@@ -3,10 +3,12 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import requests
 
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.job import parse_job
+from captcha_pipeline_cli.simulators import Status
 from tests.simulators.client import PAGE, session
 
 KINDS = [{"type": type} for type in ("recaptcha_v2", "recaptcha_v3", "turnstile", "hcaptcha", "image")]
@@ -96,3 +98,16 @@ def test_only_an_idempotent_site_deduplicates(site, visit, idempotent, second):
     receipts = {visit("a").post().text, visit("a").post().text}
     assert [post.outcome for post in site.posts("a")] == ["accepted", second]
     assert len(receipts) == len(site.accepted("a")) == (1 if idempotent else 2)
+
+
+def test_robots_txt_is_missing_until_set_and_is_no_page(site):
+    script = site.inject("page", Status(502), times=None)
+    missing = requests.get(f"{site.url}/robots.txt")
+    site.robots = "User-agent: captcha-pipeline\nDisallow: /\n"
+    served = requests.get(f"{site.url}/robots.txt")
+    site.robots = Status(503)
+    broken = requests.get(f"{site.url}/robots.txt")
+
+    assert [reply.status_code for reply in (missing, served, broken)] == [404, 200, 503]
+    assert served.text == "User-agent: captcha-pipeline\nDisallow: /\n"
+    assert (len(site.robots_requests), site.requests(), script.hits) == (3, [], 0)

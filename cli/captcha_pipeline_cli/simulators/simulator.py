@@ -151,10 +151,14 @@ class Simulator(ABC):
 
     def _serve(self, connection: socket.socket) -> None:
         if request := read_request(connection):
-            fault = self._admit(request)
-            if self.latency:
-                self._closed.wait(self.latency)
-            fault.play(Exchange(request, connection, self._closed, self._work))
+            self._meet(request).play(Exchange(request, connection, self._closed, self._work))
+
+    def _meet(self, request: Request) -> Fault:
+        """Records the request, and says what becomes of it."""
+        fault = self._admit(request)
+        if self.latency:
+            self._closed.wait(self.latency)
+        return fault
 
     def _admit(self, request: Request) -> Fault:
         with self._lock:
@@ -165,12 +169,15 @@ class Simulator(ABC):
                 for job_id in {None, request.job_id}:
                     self._requests[endpoint, job_id].append(request)
             fault = request.fault = self._choose_fault(request)
-            hold = fault
-            while isinstance(hold, Hold):
-                self._holds.add(hold)
-                hold = hold.then
+            self._note_holds(fault)
             self._signal()
         return fault or Fault()
+
+    def _note_holds(self, fault: object) -> None:
+        """So that closing the simulator releases them."""
+        while isinstance(fault, Hold):
+            self._holds.add(fault)
+            fault = fault.then
 
     def _choose_fault(self, request: Request) -> Fault | None:
         for script in self._scripts:

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from captcha_pipeline_cli.simulators import picture
+from captcha_pipeline_cli.simulators.faults import Fault, Status
 from captcha_pipeline_cli.simulators.pages import FORMS, Form, form_page, refusal_page, thanks_page
 from captcha_pipeline_cli.simulators.provider import SimulatedProvider
 from captcha_pipeline_cli.simulators.simulator import Simulator
@@ -41,6 +42,8 @@ class SimulatedSite(Simulator):
     token_life  seconds from the end of the solve
     redirect    accept with a 303 to /thanks, instead of directly
     idempotent  answer a repeated Idempotency-Key with the first receipt, and accept nothing
+    robots      the text of /robots.txt, or a fault to answer it with; None is a 404. Its requests are kept apart, in
+                `robots_requests`: `requests`, scripts and `latency` leave them out.
     """
 
     ENDPOINTS = ("page", "image", "post", "thanks")
@@ -52,12 +55,15 @@ class SimulatedSite(Simulator):
         token_life: float = 120,
         redirect: bool = False,
         idempotent: bool = False,
+        robots: str | Fault | None = None,
         latency: float = 0,
     ) -> None:
         super().__init__(latency)
         self.token_life = token_life
         self.redirect = redirect
         self.idempotent = idempotent
+        self.robots = robots
+        self.robots_requests: list[Request] = []
         self._provider = provider
         self._sessions: dict[str, _Session] = {}
         self._references: dict[str | None, str] = {}
@@ -110,6 +116,17 @@ class SimulatedSite(Simulator):
     def reference(self, job_id: str) -> str | None:
         """The receipt of the job's first accepted post."""
         return self._references.get(job_id)
+
+    def _meet(self, request: Request) -> Fault:
+        if request.path != "/robots.txt":
+            return super()._meet(request)
+        with self._lock:
+            self.robots_requests.append(request)
+            self._note_holds(self.robots)
+            self._signal()
+        if isinstance(self.robots, str):
+            return Status(200, self.robots, {"Content-Type": "text/plain; charset=utf-8"})
+        return self.robots or Status(404)
 
     def _describe(self, request: Request) -> None:
         form = _form_at(request.path)
