@@ -1,12 +1,26 @@
 """Flags that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _url(flag: str, variable: str, purpose: str, *, unless: tuple[str, ...]) -> Callable[[Command], Command]:
+    """A URL can hold a password, which a flag shows in the process list. A flag of `unless` wins over the variable."""
+
+    def or_from_environment(context: click.Context, _: click.Parameter, value: str | None) -> str | None:
+        if value is not None or ParameterSource.COMMANDLINE in map(context.get_parameter_source, unless):
+            return value
+        return os.environ.get(variable, "").strip() or None
+
+    return click.option(flag, metavar="URL", callback=or_from_environment, help=f"{purpose} Default: {variable}.")
+
 
 config = click.option(
     "--config",
@@ -20,7 +34,19 @@ state = click.option(
     metavar="DIR",
     help="The folder of the local database. Default: .captcha-pipeline.",
 )
-database_url = click.option("--database-url", metavar="URL", help="A Postgres of your own, instead of --state.")
+database_url = _url(
+    "--database-url",
+    "CAPTCHA_PIPELINE_DATABASE_URL",
+    "A Postgres of your own, instead of --state.",
+    unless=("state", "stack"),
+)
+queue_url = _url("--queue-url", "CAPTCHA_PIPELINE_QUEUE_URL", "The SQS queue to take jobs from.", unless=("amqp_url",))
+amqp_url = _url(
+    "--amqp-url",
+    "CAPTCHA_PIPELINE_AMQP_URL",
+    "The RabbitMQ broker to take jobs from, instead of --queue-url.",
+    unless=("queue_url",),
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 
 
