@@ -23,13 +23,23 @@ _WORTH_A_NEW_CONNECTION = (
     errors.IdleInTransactionSessionTimeout,
     errors.ReadOnlySqlTransaction,  # the old primary, after a failover
 )
+# How every transaction starts. Behind a pooler, a session's settings would be lost, or would reach other clients.
+BEGIN = ";".join(
+    (
+        "BEGIN ISOLATION LEVEL READ COMMITTED",  # a read after a lock must see what its last holder wrote
+        "SET LOCAL synchronous_commit = on",  # a lost `posting` commit would allow a second post
+        "SET LOCAL idle_in_transaction_session_timeout = '5s'",  # a frozen worker must not keep the admission lock
+        "SET LOCAL statement_timeout = '30s'",
+        "SET LOCAL jit = off",
+    )
+)
+# The driver reads times by what the session reports of these two, and PgBouncer keeps them apart for each client.
+_TIME_FORMAT = "SET TimeZone = 'UTC'; SET DateStyle = 'ISO';"
 _SESSION_SETTINGS = """
-    SET synchronous_commit = on;  -- a lost `posting` commit would allow a second post
-    SET default_transaction_isolation = 'read committed';  -- a read after a lock must see what its last holder wrote
-    SET idle_in_transaction_session_timeout = '5s';  -- a frozen worker must not keep the admission lock
+    SET synchronous_commit = on;
+    SET default_transaction_isolation = 'read committed';
+    SET idle_in_transaction_session_timeout = '5s';
     SET statement_timeout = '30s';
-    SET TimeZone = 'UTC';
-    SET DateStyle = 'ISO';
     SET jit = off
 """
 
@@ -108,7 +118,7 @@ class Database:
             tcp_user_timeout=10_000,  # a NAT drops idle flows in silence
         )
         try:
-            connection.execute(_SESSION_SETTINGS)
+            connection.execute(_TIME_FORMAT + _SESSION_SETTINGS)
         except BaseException:
             connection.close()
             raise
