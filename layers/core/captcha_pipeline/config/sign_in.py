@@ -13,7 +13,9 @@ from captcha_pipeline.model.job import Name, UrlText
 class SignIn(Model):
     pageurl: UrlText = Field(description="The sign-in page, inside the target's origins.")
     user: Text = Field(description="The account's name.")
-    password_env: str = Field(description="The environment variable that holds the password.")
+    password_env: str | None = Field(
+        default=None, description="The environment variable that holds the password. A stack uses its secret instead."
+    )
     signed_in: Rule = Field(description="A rule that the form's page meets only when signed in.")
     user_field: Name | None = Field(default=None, description="By default the text box before the password box.")
     password_field: Name | None = Field(default=None, description="By default the form's password box.")
@@ -28,9 +30,9 @@ class SignIn(Model):
 
     @field_validator("password_env")
     @classmethod
-    def _require_a_variable_name(cls, name: str) -> str:
+    def _require_a_variable_name(cls, name: str | None) -> str | None:
         """Upper case only, since messages repeat it, and a password written here by mistake must not be."""
-        if not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,99}", name):
+        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,99}", name):
             raise ValueError("should name an environment variable in upper case, such as PORTAL_PASSWORD")
         if name == "CAPTCHAAI_API_KEY":
             raise ValueError("names the provider's key, which must not be sent to a target. Name another variable.")

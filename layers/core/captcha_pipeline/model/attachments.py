@@ -65,7 +65,7 @@ Files = Annotated[
 class FileSource(Protocol):
     """The one place from which a worker reads attachments."""
 
-    def read(self, path: str, limit: int, deadline: Deadline) -> bytes:
+    def read(self, attachment: Attachment, limit: int, deadline: Deadline) -> bytes:
         """Raises FileRefused, FileTooLarge past `limit` bytes, or Transient if the source did not answer."""
 
 

@@ -25,8 +25,8 @@ class Folder:
     def __init__(self, root: str | Path) -> None:
         self.root = Path(os.path.realpath(root))
 
-    def read(self, path: str, limit: int, deadline: Deadline) -> bytes:
-        file, _ = self.locate(path, limit)
+    def read(self, attachment: Attachment, limit: int, deadline: Deadline) -> bytes:
+        file, _ = self.locate(attachment.path, limit)
         try:
             with file.open("rb") as stream:
                 content = stream.read(limit + 1)  # it may have grown since
@@ -77,7 +77,7 @@ def read_checked(attachment: Attachment, source: FileSource | None, limit: int, 
     if source is None:
         fix = "Give a worker --files-dir, or deploy the stack with aws.attachments = true."
         raise FileRefused(f"cannot be read: this worker has no folder or bucket for attachments. {fix}")
-    content = source.read(attachment.path, limit, deadline)
+    content = source.read(attachment, limit, deadline)
     if attachment.sha256 and sha256(content).hexdigest() != attachment.sha256:
         raise FileRefused("has changed since the job was made: its SHA-256 differs. Run or send the job again.")
     return content

@@ -1,0 +1,34 @@
+"""Puts the jobs' files in a stack's bucket, before any message names them."""
+
+from collections.abc import Iterable
+
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.base.validation import printable
+from captcha_pipeline.model.attachments import MAX_ATTACHED_BYTES, FileRefused
+from captcha_pipeline.model.job import Job
+from captcha_pipeline.target.attachments import Folder, read_checked
+from captcha_pipeline_cli.admin.stack import Stack
+from captcha_pipeline_cli.errors import UserError
+from captcha_pipeline_cli.output.progress import progress
+from captcha_pipeline_functions.attachments import digest_key
+
+
+def upload_attachments(jobs: Iterable[Job], folder: Folder, stack: Stack, *, bar: bool) -> None:
+    """Each content goes once, and goes even if it is there, which restarts its expiry. Raises UserError."""
+    by_digest = {
+        attachment.sha256: attachment
+        for job in jobs
+        for attachments in job.files.values()
+        for attachment in attachments
+        if attachment.sha256
+    }
+    if not by_digest:
+        return
+    with progress("Uploaded", len(by_digest), bar=bar) as show_progress:
+        for done, (digest, attachment) in enumerate(by_digest.items(), 1):
+            try:
+                content = read_checked(attachment, folder, MAX_ATTACHED_BYTES, Deadline.after(0))
+            except FileRefused as refusal:
+                raise UserError(f"{printable(attachment.path)} {refusal}\nNo job was sent.") from None
+            stack.store_attachment(digest_key(digest), content)
+            show_progress(done)
