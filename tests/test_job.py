@@ -154,3 +154,23 @@ def test_the_normal_form_is_a_fixed_point_that_sqs_can_carry(message, generation
     again, wake = parse_message(wake_body(first.body, generation))
     assert (again, again.body, wake) == (first, first.body, generation)
     assert not set(first.body) & set("\x00\ufffe\uffff")
+
+
+def test_metadata_travels_with_the_job_and_is_no_part_of_its_hash():
+    tagged = job(metadata={"order": 7, "price": 1.5, "tags": ["a"]})
+    assert tagged.content_hash == job().content_hash
+    assert parse_message(tagged.body).job.metadata == {"order": 7, "price": 1.5, "tags": ["a"]}
+
+
+@pytest.mark.parametrize(
+    ("metadata", "text"),
+    [([PRIVATE], "should be an object"), ({"a": PRIVATE * 400}, "is larger than"), ({"a": "\0"}, "should hold plain")],
+    ids=["list", "large", "NUL"],
+)
+def test_metadata_is_a_small_object(metadata, text):
+    assert f"metadata: {text}" in refusal(json.dumps(BASIC | {"metadata": metadata}))
+
+
+def test_a_files_content_is_part_of_the_hash():
+    hashes = {job(files={"scan": {"path": "a.pdf", "sha256": digit * 64}}).content_hash for digit in "01"}
+    assert len(hashes | {job().content_hash}) == 3

@@ -42,7 +42,7 @@ def test_an_empty_file_gives_the_documented_defaults(load):
     provider, timing = settings.provider, settings.timing
     assert (provider.threads, provider.submits_per_second, provider.max_attempts) == (5, 5, 3)
     assert (timing.poll_interval, timing.solve_deadline, timing.http_timeout, timing.retry_delay) == (5, 120, 15, 30)
-    assert [settings.first_wait(type) for type in CaptchaType] == [15, 10, 10, 1, 15]
+    assert [settings.first_wait(type) for type in CaptchaType] == [15, 10, 10, 1, 15, 0]
     assert settings.attempt_time < settings.function_timeout < settings.lease_time < timing.visibility_timeout == 180
 
 

@@ -12,8 +12,10 @@ from pydantic_core import to_jsonable_python
 from captcha_pipeline.admin import form_check
 from captcha_pipeline.admin.context import Context
 from captcha_pipeline.admin.diagnosis import diagnose
+from captcha_pipeline.admin.operation import Json as Json
+from captcha_pipeline.admin.operation import Operation
 from captcha_pipeline.base.deadline import Deadline
-from captcha_pipeline.base.validation import Model, Selector, problems_in
+from captcha_pipeline.base.validation import Selector, problems_in
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.job import Job, JobId, UrlText
 from captcha_pipeline.model.states import Reason, State
@@ -23,12 +25,6 @@ from captcha_pipeline.store.decisions import Refused
 
 MAX_PAGE = 1000
 MAX_PAGE_BYTES = 4_000_000  # Lambda returns 6 MB at most
-Json = dict[str, Any]
-
-
-class Operation(Model):
-    def perform(self, pipeline: Context, deadline: Deadline) -> Json:
-        raise NotImplementedError
 
 
 class Status(Operation):

@@ -1,6 +1,7 @@
 """The settings as a whole, and the values that follow from them."""
 
 from datetime import datetime
+from functools import cached_property
 from typing import Annotated, Self
 
 from pydantic import Field, StrictBool, StringConstraints, field_validator, model_validator
@@ -8,9 +9,11 @@ from pydantic import Field, StrictBool, StringConstraints, field_validator, mode
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import Model
 from captcha_pipeline.config.aws import AwsSettings
+from captcha_pipeline.config.checks import Check, CheckName, NotifyUrl, require_runnable
 from captcha_pipeline.config.targets import Target
 from captcha_pipeline.model.captcha_types import TRAITS, CaptchaType
 from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline.model.job import ONLY_FOR_TYPES, Job
 from captcha_pipeline.model.states import Reason
 
 MAX_RECEIVES = 5  # the queue's maxReceiveCount
@@ -59,6 +62,7 @@ class TypeSettings(Model):
 class Breakers(Model):
     type_failures: Count = 5
     target_failures: Count = 5
+    target_misses: int = Field(default=5, ge=0, le=1_000_000_000, strict=True)
     max_doublings: int = Field(default=3, ge=0, le=10, strict=True)
 
 
@@ -71,13 +75,18 @@ class Settings(Model):
     types: dict[CaptchaType, TypeSettings] = Field(default_factory=dict)
     breakers: Breakers = Breakers()
     targets: dict[TargetName, Target] = Field(default_factory=dict)
+    checks: dict[CheckName, Check] = Field(default_factory=dict)
+    notify_url: NotifyUrl | None = Field(default=None, exclude=True, repr=False)  # a secret, so no dump holds it
     aws: AwsSettings = AwsSettings()
 
     def for_type(self, captcha_type: CaptchaType) -> TypeSettings:
         return self.types.get(captcha_type, _UNLISTED_TYPE)
 
+    def weight(self, captcha_type: CaptchaType) -> int:
+        return 0 if captcha_type is CaptchaType.NONE else self.for_type(captcha_type).weight
+
     def max_concurrent(self, captcha_type: CaptchaType) -> int:
-        kept_for_other_types = 1 if len(self.types) > 1 else 0
+        kept_for_other_types = captcha_type is not CaptchaType.NONE and len(self.types.keys() - {CaptchaType.NONE}) > 1
         return self.for_type(captcha_type).max_concurrent or max(1, self.provider.threads - kept_for_other_types)
 
     def first_wait(self, captcha_type: CaptchaType) -> float:
@@ -102,14 +111,44 @@ class Settings(Model):
 
     def target_name(self, url: Url) -> str | None:
         """The target whose longest prefix covers the page, if any does."""
-        matches = [
-            (len(prefix), name)
-            for name, target in self.targets.items()
-            if target.allows(url)
-            for prefix in target.prefixes
-            if url.path.startswith(prefix)
-        ]
-        return max(matches)[1] if matches else None
+        owners = self._owners.get(url.origin, {})
+        starts = (url.path[:length] for length in self._prefix_lengths)
+        return next((owners[start] for start in starts if start in owners), None)
+
+    @cached_property
+    def _owners(self) -> dict[str, dict[str, str]]:
+        """By origin and path prefix, so that finding a job's target takes as long among a thousand as among two."""
+        owners: dict[str, dict[str, str]] = {}
+        for name, target in self.targets.items():
+            for origin in target.origins:
+                owners.setdefault(origin, {}).update(dict.fromkeys(target.prefixes, name))
+        return owners
+
+    @cached_property
+    def _prefix_lengths(self) -> list[int]:
+        return sorted({len(prefix) for owners in self._owners.values() for prefix in owners}, reverse=True)
+
+    def with_defaults(self, job: Job) -> Job:
+        """The job as it is run: the keys that it does not give come from its target."""
+        target = self.targets.get(self.target_name(Url.parse(job.pageurl)) or "")
+        if target is None:
+            return job
+        captcha_type = job.type if "type" in job.model_fields_set else target.type or job.type
+        defaults: dict[str, object] = {"form": target.form}
+        if target.type in (None, captcha_type):  # the rest describe the target's own widget
+            defaults |= {key: getattr(target, key) for key in ("token_field", "action", "image_selector")}
+        update = {
+            key: value
+            for key, value in defaults.items()
+            if value and not getattr(job, key) and captcha_type in ONLY_FOR_TYPES.get(key, CaptchaType)
+        }
+        return job.model_copy(update=update | {"type": captcha_type}) if update or captcha_type != job.type else job
+
+    def require_authorized(self, url: Url, now: datetime) -> None:
+        """Raises Permanent if the target that covers this address has expired, whichever target's page led to it."""
+        if (name := self.target_name(url)) and (target := self.targets[name]).has_expired(now):
+            fix = f"Renew it, then update targets.{name}.expires."
+            raise Permanent(Reason.AUTHORIZATION_EXPIRED, f"the authorization ended on {target.expires}. {fix}")
 
     def authorize(self, pageurl: str, submit_url: str | None, captcha_type: CaptchaType, now: datetime) -> str:
         """The name of the target under which such a job may run. Raises Permanent if it may not."""
@@ -123,8 +162,9 @@ class Settings(Model):
             fix = f"Add it to targets.{name}.origins, or fix submit_url."
             raise Permanent(Reason.UNDECLARED_TARGET, f"submit_url leads to {post.origin}. {fix}")
         if target.has_expired(now):
-            fix = f"Renew it, then update targets.{name}.expires."
-            raise Permanent(Reason.AUTHORIZATION_EXPIRED, f"the authorization ended on {target.expires}. {fix}")
+            self.require_authorized(page, now)
+        if submit_url:
+            self.require_authorized(Url.parse(submit_url), now)
         if captcha_type is CaptchaType.HCAPTCHA and not self.provider.hcaptcha:
             fix = "Set provider.hcaptcha = true only for a service that does."
             raise Permanent(Reason.UNSUPPORTED_TYPE, f"CaptchaAI does not solve hCaptcha. {fix}")
@@ -132,6 +172,8 @@ class Settings(Model):
 
     @model_validator(mode="after")
     def _refuse_weights_above_the_plan(self) -> Self:
+        if self.for_type(CaptchaType.NONE).weight != 1:
+            raise ValueError("types.none.weight: a form with no CAPTCHA takes no thread. Remove it.")
         for name, settings in self.types.items():
             if settings.weight > self.provider.threads:
                 raise ValueError(
@@ -171,4 +213,12 @@ class Settings(Model):
                     raise ValueError(
                         f"targets.{owners[page]} and targets.{name} both cover {page}. Tell them apart with paths."
                     )
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_checks_that_cannot_run(self) -> Self:
+        def authorize(job: Job, now: datetime) -> str:
+            return self.authorize(job.pageurl, job.submit_url, self.with_defaults(job).type, now)
+
+        require_runnable(self.checks, self.targets, authorize)
         return self

@@ -11,6 +11,7 @@ class CaptchaType(StrEnum):
     TURNSTILE = "turnstile"
     IMAGE = "image"
     HCAPTCHA = "hcaptcha"
+    NONE = "none"  # the form has no CAPTCHA, or its owner has exempted the account
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ TRAITS = {
     CaptchaType.TURNSTILE: Traits("turnstile", "sitekey", 10, "cf-turnstile-response", 300),
     CaptchaType.IMAGE: Traits("base64", None, 1, None, inf),
     CaptchaType.HCAPTCHA: Traits("hcaptcha", "sitekey", 15, "h-captcha-response", 120),
+    CaptchaType.NONE: Traits("", None, 0, None, inf),
 }
 
 

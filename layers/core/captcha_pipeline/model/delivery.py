@@ -16,6 +16,8 @@ class Delivery:
 class Done:
     """Delete the message."""
 
+    attempted: bool = field(default=False, compare=False)  # an attempt ran, and may have used the caller's time
+
 
 @dataclass(frozen=True)
 class Retry:

@@ -19,27 +19,30 @@ from pydantic import (
 
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import Model, Problem, Selector, printable, problems_in
+from captcha_pipeline.model.attachments import Files
 from captcha_pipeline.model.captcha_types import CaptchaType
 
 MAX_JOB_BYTES = 256 * 1024  # as compact JSON
 MAX_MESSAGE_BYTES = 1024 * 1024  # as sent; SQS's own limit
+MAX_METADATA_BYTES = 4096  # as compact JSON
 _WAKE_KEY = "_wake"
 _NORMAL_FORM = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"), sort_keys=True)
-_ONLY_FOR = {
-    "invisible": CaptchaType.RECAPTCHA_V2,
-    "action": CaptchaType.RECAPTCHA_V3,
-    "image_selector": CaptchaType.IMAGE,
+ONLY_FOR_TYPES = {
+    "invisible": (CaptchaType.RECAPTCHA_V2,),
+    "action": (CaptchaType.RECAPTCHA_V3, CaptchaType.TURNSTILE),
+    "image_selector": (CaptchaType.IMAGE,),
 }
 
 
 class InvalidJob(Exception):
     """Names the job, the keys and the fixes, but no value."""
 
-    def __init__(self, problems: list[Problem], job_id: str | None = None) -> None:
+    def __init__(self, problems: list[Problem], job_id: str | None = None, metadata_json: str | None = None) -> None:
         text = "; ".join(map(str, problems[:10]))
         super().__init__(f"job {job_id}: {text}" if job_id else text)
         self.problems = problems
         self.job_id = job_id
+        self.metadata_json = metadata_json  # where that key was valid, so that the sender can tell which job it was
 
 
 class _Fraction(str):
@@ -67,6 +70,35 @@ def _field_text(value: Any) -> str:
     return str(value)
 
 
+def _metadata(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ValueError('should be an object, such as {"order": 7}')
+    try:
+        data: dict[str, Any] = _plain_json(value)
+        text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    except (TypeError, ValueError, RecursionError):
+        raise ValueError("should hold plain JSON, nested 20 deep at most, with no NUL character") from None
+    if len(text.encode()) > MAX_METADATA_BYTES:
+        raise ValueError("is larger than the limit of 4 kB. Keep a reference to the rest.")
+    return data
+
+
+def _plain_json(value: Any, depth: int = 0) -> Any:
+    """Numbers as numbers. Postgres's JSON, in which the metadata comes back, cannot hold a NUL."""
+    if depth > 20 or (isinstance(value, str) and "\0" in value):
+        raise ValueError
+    if isinstance(value, dict):
+        return {_plain_json(str(key)): _plain_json(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain_json(item, depth + 1) for item in value]
+    return float(value) if isinstance(value, _Fraction) else value
+
+
+def _normal_form(data: Any) -> str:
+    text = _NORMAL_FORM.encode(data)
+    return text.replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")  # SQS refuses these two unescaped
+
+
 @lru_cache(maxsize=256)  # the jobs of a file mostly share their page
 def normal_url(text: str) -> str:
     return str(Url.parse(text))
@@ -92,6 +124,8 @@ class Job(Model):
     action: Name | None = None
     image_selector: Selector | None = None
     not_after: datetime | None = None
+    files: Files = Field(default_factory=dict, repr=False)
+    metadata: Annotated[Any, PlainValidator(_metadata)] = Field(default=None, repr=False)
 
     @model_validator(mode="before")
     @classmethod
@@ -116,25 +150,36 @@ class Job(Model):
 
     @model_validator(mode="after")
     def _refuse_keys_of_other_types(self) -> Self:
-        for key, owner in _ONLY_FOR.items():
-            if getattr(self, key) and self.type is not owner:
-                raise ValueError(f"{key} is only for type {owner}. Set that type, or remove the key.")
+        for key, types in ONLY_FOR_TYPES.items():
+            if getattr(self, key) and self.type not in types:
+                raise ValueError(f"{key} is only for type {' or '.join(types)}. Set that type, or remove the key.")
         if self.type is CaptchaType.IMAGE and not (self.image_selector and self.token_field):
             raise ValueError("type image needs image_selector (the picture) and token_field (where the answer goes)")
         return self
 
     @cached_property
     def body(self) -> str:
-        """The message in its normal form. It leaves defaults out, so a key added later changes no stored hash."""
-        data = self.model_dump(exclude_defaults=True, exclude={"not_after"})
+        """The message in its normal form."""
+        beside = {} if self.metadata is None else {"metadata": self.metadata}
+        if self.type is CaptchaType.RECAPTCHA_V2 and "type" in self.model_fields_set:  # it overrides its target's
+            beside["type"] = self.type
+        return _normal_form(json.loads(self._content) | beside) if beside else self._content
+
+    @cached_property
+    def _content(self) -> str:
+        """It leaves defaults out, so a key added later changes no stored hash."""
+        data = self.model_dump(exclude_defaults=True, exclude={"not_after", "metadata"})
         if self.not_after:
             data["not_after"] = self.not_after.isoformat()
-        text = _NORMAL_FORM.encode(data)
-        return text.replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")  # SQS refuses these two unescaped
+        return _normal_form(data)
+
+    @property
+    def metadata_json(self) -> str | None:
+        return None if self.metadata is None else _normal_form(self.metadata)
 
     @cached_property
     def content_hash(self) -> str:
-        return sha256(self.body.encode()).hexdigest()
+        return sha256(self._content.encode()).hexdigest()
 
 
 class Message(NamedTuple):
@@ -168,8 +213,13 @@ def parse_job(data: Any) -> Job:
         problems = problems_in(error)
     except UnicodeEncodeError:
         problems = [Problem((), "holds half of a surrogate pair, which is no character. Fix the text.")]
-    given_id = data.get("job_id") if isinstance(data, dict) else None
-    raise InvalidJob(problems, printable(str(given_id)) if isinstance(given_id, str | int) else None)
+    given = data if isinstance(data, dict) else {}
+    job_id = printable(str(given["job_id"])) if isinstance(given.get("job_id"), str | int) else None
+    try:
+        metadata_json = _normal_form(_metadata(given.get("metadata")))
+    except ValueError:
+        metadata_json = None
+    raise InvalidJob(problems, job_id, metadata_json)
 
 
 def parse_message(body: str | bytes) -> Message:

@@ -39,6 +39,9 @@ class Listener:
     def slot_freed(self) -> None:
         """The calling thread has its token, and goes on to the post."""
 
+    def work_available(self) -> None:
+        """For a pipeline that pulls: a waiting job may be able to start, so `run_next` is worth calling."""
+
     def attempt_ended(self, report: AttemptReport) -> None:
         pass
 

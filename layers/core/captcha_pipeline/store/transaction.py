@@ -15,6 +15,18 @@ Parameters = Sequence[Any] | Mapping[str, Any]
 _ADMISSION_LOCK = 0x63617074_00000001
 
 
+class Deferred:
+    """The rows of a statement that travels with the next round trip. Reading them makes that trip, if it is due."""
+
+    def __init__(self, tx: "Transaction", rows: list[DictRow]) -> None:
+        self._tx, self._rows = tx, rows
+
+    @property
+    def rows(self) -> list[DictRow]:
+        self._tx.flush()
+        return self._rows
+
+
 class Transaction:
     clock: datetime  # what now() last returned
 
@@ -32,6 +44,10 @@ class Transaction:
         rows: list[DictRow] = []
         self._queued.append((self._cursor.mogrify(statement, parameters) if parameters else statement, rows))
         return rows
+
+    def defer(self, statement: str, parameters: Parameters | None = None) -> Deferred:
+        """Like `queue`, for a statement whose rows are wanted."""
+        return Deferred(self, self.queue(statement, parameters))
 
     def fetch(self, statement: str, parameters: Parameters | None = None) -> list[DictRow]:
         rows = self.queue(statement, parameters)
