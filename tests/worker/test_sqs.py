@@ -2,7 +2,7 @@
 
 import signal
 
-from captcha_pipeline_cli.simulators import Unsolvable
+from captcha_pipeline_cli.simulators import KeepPending, Unsolvable
 from tests.worker.process import resume, wait_for_state
 
 
@@ -11,11 +11,14 @@ def start(launch, rig, url):
 
 
 def test_two_workers_share_the_plan_and_post_each_job_once(make_rig, sqs, launch):
-    rig = make_rig(simulate={"threads": 2, "solve_time": 0.1})
+    rig = make_rig(simulate={"threads": 2})
+    rig.provider.inject("submit", KeepPending(), times=2)
     url, dlq = sqs.make_queues()
     pair = [worker.wait_for("worker ready") for worker in [launch(rig, url), launch(rig, url)]]
     jobs = [rig.site.job() for _ in range(8)]
     sqs.send(url, *jobs, *jobs[::3])
+    rig.wait_for(lambda: len(rig.provider.live_tasks()) >= 2)
+    rig.provider.finish()
     rig.wait_for(lambda: len(rig.results()) == len(jobs))
     for worker in pair:
         worker.stop()
