@@ -149,6 +149,24 @@ def test_a_run_killed_together_with_its_postgres_starts_again(state):
         assert ask(conninfo, STARTED) > started
 
 
+@pytest.mark.parametrize("loss", ["killed", "socket removed"])
+def test_an_owner_starts_its_postgres_again(state, loss, monkeypatch, caplog):
+    monkeypatch.setattr("captcha_pipeline_cli.local.state._WATCH_INTERVAL", 0.02)
+    with own_state(state) as conninfo:
+        started = ask(conninfo, STARTED)
+        if loss == "killed":
+            os.kill(server_pid(state), signal.SIGKILL)
+        else:
+            shutil.rmtree(conninfo_to_dict(conninfo)["host"])
+        give_up = time.monotonic() + 60
+        while "database restarted" not in caplog.messages:
+            assert time.monotonic() < give_up
+            time.sleep(0.02)
+        assert ask(conninfo, STARTED) > started
+        assert ask(conninfo, "select name from kept") == "Zoë"
+    assert not is_running(state)
+
+
 def test_ctrl_c_does_not_reach_postgres(state):
     with owner_process(state) as owner:
         conninfo = owner.stdout.readline()

@@ -13,4 +13,4 @@ def sqs():
 @pytest.fixture
 def launch(sqs, tmp_path):
     with workers(tmp_path) as launch:
-        yield lambda rig, url, **environment: launch(rig, "--queue-url", url, AWS_ENDPOINT_URL=sqs.url, **environment)
+        yield lambda rig, url, *flags: launch(rig, "--queue-url", url, *flags, AWS_ENDPOINT_URL=sqs.url)

@@ -16,7 +16,7 @@ from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database, DatabaseUnavailable, Store, upkeep
 from captcha_pipeline.store.migrate import apply_migrations
 from captcha_pipeline_cli.errors import UserError
-from captcha_pipeline_cli.local.state import DEFAULT_STATE, own_state
+from captcha_pipeline_cli.local.state import DEFAULT_STATE, OnLost, own_state
 
 CONNECTIONS = 4  # whatever the plan: none is held across a network call
 
@@ -49,10 +49,12 @@ def open_database(conninfo: str) -> Iterator[Database]:
 
 
 @contextmanager
-def host_database(settings: Settings, state: Path | None, database_url: str | None) -> Iterator[Database]:
-    """The database of a command that runs jobs."""
+def host_database(
+    settings: Settings, state: Path | None, database_url: str | None, on_lost: OnLost | None = None
+) -> Iterator[Database]:
+    """The database of a command that runs jobs. `on_lost` hears if its own Postgres dies and cannot be started."""
     if database_url is None:
-        with own_state(state or DEFAULT_STATE) as conninfo, open_database(conninfo) as database:
+        with own_state(state or DEFAULT_STATE, on_lost) as conninfo, open_database(conninfo) as database:
             # The folder has one owner at a time, so what an earlier one left need not wait for its lease to end.
             Store(database, settings).run(Deadline.after(10), upkeep.presume_all_workers_gone)
             yield database

@@ -55,6 +55,11 @@ class LocalPostgres:
         with _opened(self.data) as data:
             return not _try_lock(data)
 
+    @property
+    def is_reachable(self) -> bool:
+        """A cleaner of /tmp can take the socket of a server that still runs."""
+        return self.is_running and self._has_socket()
+
     def start(self) -> None:
         """Returns once the server takes connections. Creates it if need be, and adopts it if it runs already.
 
@@ -79,6 +84,8 @@ class LocalPostgres:
 
     def stop(self, *, immediate: bool = False) -> None:
         """Ends open sessions and waits until the server is gone. `immediate` skips the checkpoint, as a crash does."""
+        if self._process and not self.data.exists():  # with its lock and its pid file
+            self._process.send_signal(signal.SIGQUIT)
         signalled = False
         for _ in self._while_running("stop"):
             if not signalled and (lines := self._pid_file()) and int(lines[0]) > 0:

@@ -9,31 +9,51 @@ The locks are the kernel's, so a killed command holds none.
 """
 
 import fcntl
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from captcha_pipeline.model.listener import log
 from captcha_pipeline_cli.errors import UserError
 from captcha_pipeline_cli.local.postgres import LocalPostgres
 
 DEFAULT_STATE = Path(".captcha-pipeline")
+_WATCH_INTERVAL = 1
+
+OnLost = Callable[[UserError], None]
 
 
 @contextmanager
-def own_state(folder: Path) -> Iterator[str]:
-    """Yields the conninfo to the one command that runs jobs on this state."""
+def own_state(folder: Path, on_lost: OnLost | None = None) -> Iterator[str]:
+    """Yields the conninfo to the one command that runs jobs on this state.
+
+    If Postgres dies meanwhile, it is started again. `on_lost` is called, on another thread, if that fails.
+    """
     with ExitStack() as stack:
         with _explaining(folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not _try_lock(stack.enter_context((folder / "owner.lock").open("ab"))):
                 raise UserError(f"{folder} is in use by another run or worker. Let it end, or give another --state.")
-        yield stack.enter_context(visit_state(folder, create=True))
+        server, turn = stack.enter_context(_using(folder, create=True))
+        leaving = threading.Event()
+        watcher = threading.Thread(target=_watch, args=[server, turn, leaving, on_lost], name="postgres", daemon=True)
+        watcher.start()
+        stack.callback(watcher.join)
+        stack.callback(leaving.set)
+        yield server.conninfo
 
 
 @contextmanager
 def visit_state(folder: Path, create: bool = False) -> Iterator[str]:
     """Yields the conninfo, with or without an owner. The last command to leave stops Postgres."""
+    with _using(folder, create) as (server, _):
+        yield server.conninfo
+
+
+@contextmanager
+def _using(folder: Path, create: bool) -> Iterator[tuple[LocalPostgres, BinaryIO]]:
     with ExitStack() as stack:
         with _explaining(folder):
             if create:
@@ -49,7 +69,29 @@ def visit_state(folder: Path, create: bool = False) -> Iterator[str]:
                 fcntl.flock(users, fcntl.LOCK_SH)
                 server.start()
                 stack.callback(_leave, server, turn, users)
-        yield server.conninfo
+        yield server, turn
+
+
+def _watch(server: LocalPostgres, turn: BinaryIO, leaving: threading.Event, on_lost: OnLost | None) -> None:
+    try:
+        with _explaining(server.folder.parent):
+            while not leaving.wait(_WATCH_INTERVAL):
+                if not server.is_reachable:
+                    with _holding(turn):
+                        _restart(server)
+    except UserError as error:
+        log.error("database lost", extra={"detail": str(error)})
+        if on_lost:
+            on_lost(error)
+
+
+def _restart(server: LocalPostgres) -> None:
+    if not server.data.exists():  # a new, empty database would not know what was posted
+        raise UserError(f"{server.data} has gone, and with it the record of what was posted. Restore it from a copy.")
+    if not server.is_reachable:  # or a visitor has started it
+        server.stop()
+        server.start()
+        log.warning("database restarted", extra={"detail": f"the Postgres in {server.folder} had stopped"})
 
 
 def _leave(server: LocalPostgres, turn: BinaryIO, users: BinaryIO) -> None:

@@ -24,6 +24,8 @@ from captcha_pipeline_cli.run.ledger import Ledger
 
 class Runner(Listener):
     def __init__(self, jobs: JobFile, settings: Settings, database: Database, key: str, *, retry_failed: bool) -> None:
+        self.held: dict[str, str] = {}
+        self.unreachable: dict[str, str] = {}
         self._queue = LocalQueue(settings.timing.visibility_timeout, single_file=True)
         self._pipeline = Pipeline(settings, database, key, self._queue.send_wakes, self)
         self.ledger = Ledger(jobs, self._pipeline.store, retry_failed=retry_failed)

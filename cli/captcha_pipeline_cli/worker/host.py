@@ -40,21 +40,23 @@ def run_worker(
 ) -> None:
     key, handlers = api_key(), handler_count(settings)
     Logger(service=log.name, stream=sys.stderr)  # the library's only: botocore and pika would log bodies
-    signals: SimpleQueue[int] = SimpleQueue()  # unlike an Event, safe to use from a signal handler
+    stops: SimpleQueue[signal.Signals | UserError] = SimpleQueue()  # unlike an Event, safe in a signal handler
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda received, _: signals.put(received))
+        signal.signal(number, lambda received, _: stops.put(signal.Signals(received)))
 
     with (
         closing(_connect(queue_url, amqp_url, settings.provider.threads, handlers)) as transport,
-        host_database(settings, state, database_url) as database,
+        host_database(settings, state, database_url, on_lost=stops.put) as database,
     ):
         pipeline = Pipeline(settings, database, key, transport.send_wakes, transport.listener)
         transport.start(pipeline)
         with sweeping(pipeline):
             log.info("worker ready", extra={"handlers": handlers})
-            received = signal.Signals(signals.get())
+            stop = stops.get()
             transport.stop_intake()
-            log.info("worker draining", extra={"signal": received.name})
+            if isinstance(stop, UserError):
+                raise stop  # with no database, a job in flight can neither post nor be recorded
+            log.info("worker draining", extra={"signal": stop.name})
         transport.drain()
     log.info("worker stopped")
 
