@@ -1,13 +1,24 @@
 """[targets.NAME]: a site that the operator may automate, and how to read its replies."""
 
+import re
 from datetime import UTC, date, datetime
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictBool, model_validator
+from pydantic import AfterValidator, Field, StrictBool, field_validator, model_validator
 
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import Model, Selector
 from captcha_pipeline.config.rules import PathPrefix, Rule, Text
+from captcha_pipeline.config.sign_in import SignIn
+from captcha_pipeline.model.captcha_types import CaptchaType
+from captcha_pipeline.model.job import Name
+
+# These say who the client is, or frame the request.
+_RESERVED_HEADER = re.compile(
+    r"(accept|content|proxy|sec|x-forwarded)(-.*)?|connection|cookie|expect|forwarded|host|idempotency-key|origin"
+    r"|referer|te|transfer-encoding|upgrade|user-agent|via|x-real-ip",
+    re.IGNORECASE,
+)
 
 
 def _origin(text: str) -> str:
@@ -17,6 +28,22 @@ def _origin(text: str) -> str:
     if not url.is_secure_or_local:
         raise ValueError("should use https; http is allowed only for loopback")
     return url.origin
+
+
+class Csrf(Model):
+    """A value on the page that the form's script would send in a header."""
+
+    header: str
+    selector: Selector
+
+    @field_validator("header")
+    @classmethod
+    def _require_a_free_header(cls, name: str) -> str:
+        if not re.fullmatch(r"[\w-]{1,100}", name, re.ASCII):
+            raise ValueError("should be a header's name, such as X-CSRF-Token")
+        if _RESERVED_HEADER.fullmatch(name):
+            raise ValueError("names a header that cannot be set. Name the site's own, such as X-CSRF-Token.")
+        return name
 
 
 class Target(Model):
@@ -29,6 +56,23 @@ class Target(Model):
     failure: Rule | None = None
     receipt: Selector | None = None
     idempotent: StrictBool = False
+    invalid: Rule | None = None
+    message: Selector | None = None
+    ca_file: Text | None = None
+
+    # Defaults for jobs that do not give them
+    type: CaptchaType | None = None
+    form: Selector | None = None
+    token_field: Name | None = None
+    action: Name | None = None
+    image_selector: Selector | None = None
+
+    strict: StrictBool = False
+    post_as: Literal["form", "json"] = "form"
+    csrf: Csrf | None = None
+
+    sign_in: SignIn | None = None
+    next_step: Rule | None = None
 
     @model_validator(mode="after")
     def _refuse_rules_that_cannot_succeed(self) -> Self:
@@ -36,6 +80,20 @@ class Target(Model):
             raise ValueError("success and failure are the same rule, so no post could succeed. Change one.")
         if any(status >= 400 for status in self.success.status):
             raise ValueError("success.status should be below 400: an error reply is never a success")
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_defaults_of_other_types(self) -> Self:
+        if self.action and self.type not in (None, CaptchaType.RECAPTCHA_V3, CaptchaType.TURNSTILE):
+            raise ValueError("action is only for the types recaptcha_v3 and turnstile. Set one, or remove the key.")
+        if self.image_selector and self.type not in (None, CaptchaType.IMAGE):
+            raise ValueError("image_selector is only for type image. Set that type, or remove the key.")
+        return self
+
+    @model_validator(mode="after")
+    def _keep_the_account_inside_the_origins(self) -> Self:
+        if self.sign_in and not self.allows(page := Url.parse(self.sign_in.pageurl)):
+            raise ValueError(f"sign_in.pageurl leads to {page.origin}. Add that to origins, or fix the URL.")
         return self
 
     @property
