@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
-from itertools import islice, pairwise
+from itertools import count, islice, pairwise
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -101,9 +101,8 @@ class Check(Job):
     def times_after(self, moment: datetime) -> Iterator[datetime]:
         """The scheduled times that follow. For `every`, they count from `moment`."""
         if self.cron:
-            yield from _cron_times(self.cron, moment.astimezone(ZoneInfo(self.timezone or "UTC")))
-        while not self.cron:
-            yield (moment := moment + self.interval)
+            return _cron_times(self.cron, moment.astimezone(ZoneInfo(self.timezone or "UTC")))
+        return (moment + number * self.interval for number in count(1))
 
     def job(self, run_id: str, now: datetime, not_after: datetime) -> Job:
         """One run's job. Raises InvalidJob."""
@@ -153,7 +152,8 @@ def _duration(text: str) -> timedelta:
 def _cron_times(cron: str, after: datetime) -> Iterator[datetime]:
     from cronsim import CronSim
 
-    return (moment.astimezone(UTC) for moment in CronSim(cron, after))
+    # In the hour that a change of the clocks repeats, cronsim can name a time from the first time round.
+    return (utc for moment in CronSim(cron, after) if (utc := moment.astimezone(UTC)) > after.astimezone(UTC))
 
 
 @lru_cache(maxsize=1024)
