@@ -1,4 +1,4 @@
-"""Reads pipeline.toml and the environment's one override."""
+"""Reads pipeline.toml, the files that it names, and the environment's overrides."""
 
 import os
 import tomllib
@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from captcha_pipeline.base.validation import problems_in
+from captcha_pipeline.base.validation import printable, problems_in
+from captcha_pipeline.config.ca_file import read_certificates
 from captcha_pipeline.config.settings import MAX_THREADS, Settings
 
 MAX_FILE_BYTES = 1024 * 1024
@@ -33,10 +34,20 @@ def load_settings(path: str | Path | None = None) -> Settings:
             if not (threads.isdecimal() and 1 <= float(threads) <= MAX_THREADS):
                 raise ConfigError(f"CAPTCHAAI_THREADS: should be a whole number from 1 to {MAX_THREADS}.")
             provider["threads"] = int(threads)
+    _read_ca_files(data.get("targets"), path)
     try:
         return Settings.model_validate(data)
     except ValidationError as error:
         raise ConfigError("\n".join(f"{path}: {problem}" for problem in problems_in(error))) from None
+
+
+def _read_ca_files(targets: Any, path: Path) -> None:
+    for name, target in targets.items() if isinstance(targets, dict) else ():
+        if isinstance(target, dict) and isinstance(given := target.get("ca_file"), str):
+            try:
+                target["ca_file"] = {"path": given, "certificates": read_certificates(path.parent / given)}
+            except ValueError as error:
+                raise ConfigError(f"{path}: targets.{printable(name)}.ca_file: {error}.") from None
 
 
 def _read(path: Path) -> dict[str, Any]:

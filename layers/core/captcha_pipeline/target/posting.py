@@ -1,5 +1,7 @@
 """Sends one post, follows its reply, and has it judged."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from captcha_pipeline.base.deadline import Deadline
@@ -14,7 +16,16 @@ from captcha_pipeline.target.judging import Answer, judge
 from captcha_pipeline.target.planning import Plan
 
 
-def send_post(fetcher: Fetcher, page: Page, plan: Plan, job: Job, token: str, deadline: Deadline) -> PostResult:
+@dataclass(frozen=True)
+class NextStep(PostResult):
+    """The result whose verdict is NEXT_STEP."""
+
+    page: Page = field(kw_only=True, repr=False)
+
+
+def send_post(
+    fetcher: Fetcher, page: Page, plan: Plan, job: Job, token: str, deadline: Deadline, earlier: Sequence[Page] = ()
+) -> PostResult:
     """Never raises."""
     own = None
     try:

@@ -1,0 +1,43 @@
+"""A target's `ca_file`: the certificates of a private authority."""
+
+import re
+import ssl
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from captcha_pipeline.base.validation import Model
+from captcha_pipeline.config.rules import Text
+
+MAX_BYTES = 1024 * 1024
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
+
+
+class Authority(Model):
+    """It carries the certificates, so that settings fetched from a stack work on a machine that lacks the file."""
+
+    path: Text  # as the settings spell it
+    certificates: str = Field(default="", repr=False)  # PEM; empty in settings that were not loaded from a file
+
+
+def _allow_a_path(value: Any) -> Any:
+    return value if isinstance(value, dict | Authority) else {"path": value}
+
+
+CaFile = Annotated[Authority, BeforeValidator(_allow_a_path, json_schema_input_type=str | Authority)]
+
+
+def read_certificates(path: Path) -> str:
+    """The certificates and nothing else of the file, which may also hold a key. Raises ValueError."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"{path} is larger than the limit of 1 MiB")
+        certificates = b"\n".join(_CERTIFICATE.findall(path.read_bytes())).decode()
+    except OSError as error:
+        raise ValueError(f"{path}: {error.strerror}") from None
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=certificates)
+    except (ssl.SSLError, ValueError):
+        raise ValueError(f"{path} should hold certificates in PEM form (-----BEGIN CERTIFICATE-----)") from None
+    return certificates
