@@ -8,8 +8,8 @@ from captcha_pipeline_cli.commands import options
 
 
 @click.command()
-@click.option("--queue-url", metavar="URL", help="The SQS queue to take jobs from.")
-@click.option("--amqp-url", metavar="URL", help="The RabbitMQ broker to take jobs from, instead of --queue-url.")
+@options.queue_url
+@options.amqp_url
 @options.config
 @options.database_url
 @click.option("--state", type=click.Path(path_type=Path), metavar="DIR", help="A folder for a local database.")

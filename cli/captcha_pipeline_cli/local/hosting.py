@@ -28,8 +28,8 @@ def handler_count(settings: Settings) -> int:
 
 
 @contextmanager
-def open_database(conninfo: str) -> Iterator[Database]:
-    """Migrated, and closed afterwards."""
+def open_database(conninfo: str, *, migrate: bool = True) -> Iterator[Database]:
+    """Closed afterwards."""
     try:
         if not conninfo_to_dict(conninfo):
             raise UserError("--database-url is empty. Give one such as postgresql://user@host/name.")
@@ -37,15 +37,20 @@ def open_database(conninfo: str) -> Iterator[Database]:
         raise UserError("--database-url cannot be read. Give one such as postgresql://user@host/name.") from None
     database = Database(conninfo, CONNECTIONS)
     try:
-        try:
-            apply_migrations(database, patience=3)
-        except DatabaseUnavailable as error:
-            raise UserError(f"Cannot reach Postgres: {error}") from None
-        except psycopg.errors.InsufficientPrivilege as error:
-            raise UserError(f"Cannot create the tables: {error.diag.message_primary}. Grant CREATE.") from None
+        if migrate:
+            upgrade(database)
         yield database
     finally:
         database.close()
+
+
+def upgrade(database: Database) -> None:
+    try:
+        apply_migrations(database, patience=3)
+    except DatabaseUnavailable as error:
+        raise UserError(f"Cannot reach Postgres: {error}") from None
+    except psycopg.errors.InsufficientPrivilege as error:
+        raise UserError(f"Cannot create the tables: {error.diag.message_primary}. Grant CREATE.") from None
 
 
 @contextmanager

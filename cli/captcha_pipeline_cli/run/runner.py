@@ -8,6 +8,7 @@ from queue import Empty, SimpleQueue
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import Settings
+from captcha_pipeline.model.attachments import FileSource
 from captcha_pipeline.model.listener import Change, Listener
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.pipeline import Pipeline
@@ -23,18 +24,29 @@ from captcha_pipeline_cli.run.ledger import Ledger
 
 
 class Runner(Listener):
-    def __init__(self, jobs: JobFile, settings: Settings, database: Database, key: str, *, retry_failed: bool) -> None:
+    def __init__(
+        self,
+        jobs: JobFile,
+        settings: Settings,
+        database: Database,
+        key: str,
+        *,
+        retry_failed: bool,
+        limit: int | None = None,
+        files: FileSource | None = None,
+    ) -> None:
         self.held: dict[str, str] = {}
         self.unreachable: dict[str, str] = {}
         self._queue = LocalQueue(settings.timing.visibility_timeout, single_file=True)
-        self._pipeline = Pipeline(settings, database, key, self._queue.send_wakes, self)
-        self.ledger = Ledger(jobs, self._pipeline.store, retry_failed=retry_failed)
+        self.pipeline = Pipeline(settings, database, key, self._queue.send_wakes, self)
+        self.ledger = Ledger(jobs, self.pipeline.store, retry_failed=retry_failed)
         self.account_pause: Gate | None = None
         self._ended = self.ledger.ended_before
         self._counting = threading.Lock()
         self._news: SimpleQueue[None] = SimpleQueue()  # unlike an Event, safe to use in a signal handler
         self._interrupted = False
         self._told_of_pause = False
+        self.pipeline.store.run(Deadline.after(10), gates.lift, ACCOUNT_GATE)
 
     def job_changed(self, change: Change) -> None:
         self._queue.recorded()
@@ -44,10 +56,7 @@ class Runner(Listener):
             self._news.put(None)
 
     def run(self) -> None:
-        pipeline = self._pipeline
-        pipeline.store.run(Deadline.after(10), gates.lift, ACCOUNT_GATE)
-        if self.ledger.ended_before:
-            note(f"{self.ledger.ended_before} of {len(self.ledger)} jobs ended in an earlier run, and are skipped.")
+        pipeline = self.pipeline
         if self.ledger.ended_before == len(self.ledger):
             return
         self._queue.send(self.ledger.bodies_to_send())
@@ -67,7 +76,7 @@ class Runner(Listener):
     def _is_over(self) -> bool:
         if self._interrupted or self.ledger.all_ended(messages_are_out=not self._queue.is_empty):
             return True
-        shut = self._pipeline.store.run(Deadline.after(30), gates.shut_now)
+        shut = self.pipeline.store.run(Deadline.after(30), gates.shut_now)
         if PAUSE_GATE in shut and not self._told_of_pause:
             note("The pipeline is paused. Jobs wait until `captcha-pipeline resume`.")
         self._told_of_pause = PAUSE_GATE in shut
