@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field, field_validator, model_validator
 
 from captcha_pipeline.base.validation import Model, Selector
-from captcha_pipeline.config.rules import Rule, Text
+from captcha_pipeline.config.rules import Rules, Text, alternatives
 from captcha_pipeline.model.job import Name, UrlText
 
 
@@ -16,7 +16,7 @@ class SignIn(Model):
     password_env: str | None = Field(
         default=None, description="The environment variable that holds the password. A stack uses its secret instead."
     )
-    signed_in: Rule = Field(description="A rule that the form's page meets only when signed in.")
+    signed_in: Rules = Field(description="A rule that the form's page meets only when signed in.")
     user_field: Name | None = Field(default=None, description="By default the text box before the password box.")
     password_field: Name | None = Field(default=None, description="By default the form's password box.")
     form: Selector | None = Field(default=None, description="By default the form that has one password box.")
@@ -37,3 +37,10 @@ class SignIn(Model):
         if name == "CAPTCHAAI_API_KEY":
             raise ValueError("names the provider's key, which must not be sent to a target. Name another variable.")
         return name
+
+    @field_validator("signed_in")
+    @classmethod
+    def _require_something_on_the_page(cls, rules: Rules) -> Rules:
+        if any(rule.model_dump(exclude_defaults=True).keys() - {"text", "selector"} for rule in alternatives(rules)):
+            raise ValueError('reads a page, so it takes only text and selector, as in { selector = "#logout" }')
+        return rules

@@ -1,78 +1,129 @@
-"""One attempt at one target: load the page, say what must be solved, and post."""
+"""One attempt at one target: load the page, say what must be solved, and post; for a form in steps, again."""
 
-from typing import Any
+from typing import Any, Self
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import Target
+from captcha_pipeline.model.attachments import Attachment, FileSource
 from captcha_pipeline.model.captcha_types import Challenge
 from captcha_pipeline.model.failures import Failure
 from captcha_pipeline.model.job import Job
 from captcha_pipeline.model.verdict import PostResult, Verdict
 from captcha_pipeline.target import planning
-from captcha_pipeline.target.fetching import ACCEPT_IMAGES, ACCEPT_PAGES, Fetcher
+from captcha_pipeline.target.account import Account
+from captcha_pipeline.target.attachments import read_attachments
+from captcha_pipeline.target.fetching import ACCEPT_IMAGES, Fetcher
 from captcha_pipeline.target.forms import challenges
 from captcha_pipeline.target.forms.page import Page
 from captcha_pipeline.target.planning import Plan
-from captcha_pipeline.target.posting import send_post
+from captcha_pipeline.target.posting import NextStep, send_post
+from captcha_pipeline.target.sign_in import load_page
 
 
 class Visit:
     """The page is asked for once, by whichever method needs it first. All but `post` raise failures."""
 
-    def __init__(self, job: Job, target: Target, http_timeout: float) -> None:
-        self._job = job
-        self._target = target
-        self._http_timeout = http_timeout
+    def __init__(
+        self,
+        job: Job,
+        target: Target,
+        http_timeout: float,
+        account: Account | None = None,
+        files: FileSource | None = None,
+    ) -> None:
+        if target.sign_in and not account:
+            raise ValueError("a target with a sign-in is visited through Visits")
+        self._job, self._target, self._http_timeout = job, target, http_timeout
+        self._account, self._files = account, files
         self._fetcher = Fetcher(target)
-        self._page: Page | None = None
+        self._pages: list[Page] = []  # one for each step so far
         self._load_failure: Failure | None = None
+        self._contents: dict[Attachment, bytes] = {}
         self._unsent: Plan | None = None
+        self._sent: Plan | None = None
+        self._is_reusable = False
 
-    def open(self, deadline: Deadline) -> Challenge:
-        """Does all that can fail before the solve, and says what must be solved."""
-        deadline = deadline.within(self._http_timeout)
-        page = self._load(deadline)
-        plan = planning.plan_post(page, self._job, self._target)
-        challenge = plan.challenge
-        if isinstance(challenge, Url):
-            reply = self._fetcher.get(
-                "the image", challenge, deadline, {"Accept": ACCEPT_IMAGES, "Referer": str(page.url)}, []
-            )
-            challenge = Challenge(self._job.type, str(page.url), image=challenges.checked_image(reply.body))
-        self._unsent = plan
-        return challenge
+    def __enter__(self) -> Self:
+        return self
 
-    def post(self, token: str, deadline: Deadline) -> PostResult:
-        """Sends at most once for each `open`, and never raises."""
-        plan, self._unsent = self._unsent, None
-        if not (plan and self._page):
-            return PostResult(Verdict.NOT_SENT, "no form is open: it was never loaded, or is posted already")
-        return send_post(self._fetcher, self._page, plan, self._job, token, deadline.within(self._http_timeout))
+    def __exit__(self, *_: object) -> None:
+        if self._account and self._is_reusable:
+            self._is_reusable = False
+            self._account.give_back(self._fetcher)
 
-    def describe(self, deadline: Deadline) -> dict[str, Any]:
-        return planning.describe(self._load(deadline), self._job, self._target)
-
-    def review(self, job: Job, deadline: Deadline) -> dict[str, list[str]]:
-        """For any job of this page."""
-        return planning.review(self._load(deadline), job, self._target)
-
-    def suggested_challenge(self, deadline: Deadline) -> Challenge:
-        if self._job.image_selector:
-            return self.open(deadline)
-        return planning.suggested_challenge(self._load(deadline), self._job)
-
-    def _load(self, deadline: Deadline) -> Page:
+    def page(self, deadline: Deadline) -> Page:
+        """The page of the step at hand. For the first, it signs in if it must."""
         if self._load_failure:
             raise self._load_failure.with_traceback(None)
-        if self._page is None:
-            url = Url.parse(self._job.pageurl)
+        if not self._pages:
             try:
-                reply = self._fetcher.get(
-                    "the page", url, deadline.within(self._http_timeout), {"Accept": ACCEPT_PAGES}, []
-                )
+                self._pages.append(self._load(deadline))
             except Failure as failure:
                 self._load_failure = failure
                 raise
-            self._page = Page(reply.url, reply.body, reply.headers.get("Content-Type", ""))
-        return self._page
+        return self._pages[-1]
+
+    def signed_in_fetcher(self, deadline: Deadline) -> Fetcher:
+        """For the target's other pages. Only the form's page tells whether a session still holds."""
+        if self._account:
+            self.page(deadline)
+        return self._fetcher
+
+    def open(self, deadline: Deadline) -> Challenge | None:
+        """Does all that can fail before the solve, and says what must be solved for this step, if anything."""
+        if not self._contents:
+            self._contents = read_attachments(self._job.files, self._files, deadline.within(2 * self._http_timeout))
+        one_load = deadline.within(self._http_timeout)
+        page = self.page(deadline if self._account else one_load)
+        plan = planning.plan_post(page, self._job, self._target, previous=self._sent, contents=self._contents)
+        challenge = plan.challenge
+        if isinstance(challenge, Url):
+            challenge = self._picture(challenge, page, deadline.within(self._http_timeout) if self._account else one_load)
+        self._unsent = plan
+        return challenge
+
+    @property
+    def action(self) -> Url:
+        """Where the open step will be posted."""
+        assert self._unsent
+        return self._unsent.action
+
+    def post(self, token: str | None, deadline: Deadline) -> PostResult:
+        """Sends at most once for each `open`, and never raises."""
+        plan, self._unsent = self._unsent, None
+        if not plan:
+            return PostResult(Verdict.NOT_SENT, "no form is open: it was never loaded, or is posted already")
+        # Short of a success, the session may keep a draft, this job's values or a late "thank you" for the next job.
+        self._is_reusable = False
+        *earlier, page = self._pages
+        result = send_post(self._fetcher, page, plan, self._job, token, deadline.within(self._http_timeout), earlier)
+        if isinstance(result, NextStep):
+            self._sent = plan
+            self._pages.append(result.page)
+        self._is_reusable = result.verdict is Verdict.ACCEPTED
+        return result
+
+    def describe(self, deadline: Deadline) -> dict[str, Any]:
+        return planning.describe(self.page(deadline), self._job, self._target)
+
+    def review(self, job: Job, deadline: Deadline) -> dict[str, Any]:
+        """For any job of this page."""
+        return planning.review(self.page(deadline), job, self._target)
+
+    def suggested_challenge(self, deadline: Deadline) -> Challenge | None:
+        if self._job.image_selector:
+            return self.open(deadline)
+        return planning.suggested_challenge(self.page(deadline), self._job)
+
+    def _load(self, deadline: Deadline) -> Page:
+        url = Url.parse(self._job.pageurl)
+        if not self._account:
+            return load_page(self._fetcher, "the page", url, deadline.within(self._http_timeout))
+        self._fetcher, page = self._account.load(url, deadline)
+        self._is_reusable = True
+        return page
+
+    def _picture(self, url: Url, page: Page, deadline: Deadline) -> Challenge:
+        reply = self._fetcher.get("the image", url, deadline, {"Accept": ACCEPT_IMAGES, "Referer": str(page.url)}, [])
+        return Challenge(self._job.type, str(page.url), image=challenges.checked_image(reply.body))

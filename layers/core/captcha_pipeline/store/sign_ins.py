@@ -1,0 +1,67 @@
+"""The ledger of sign-ins in Postgres. Both steps may be repeated, since a commit's answer can be lost."""
+
+from datetime import timedelta
+
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.store import holds
+from captcha_pipeline.store.store import Store
+from captcha_pipeline.store.transaction import Transaction
+from captcha_pipeline.target.sign_in_ledger import SIGN_IN_HOLD, Grant, Result, Turn
+
+MAX_UNCONFIRMED = 3  # sites commonly lock an account at five refusals
+_TOO_MANY = (
+    f"{SIGN_IN_HOLD}{MAX_UNCONFIRMED} in a row were sent and may have been refused: the worker was lost, or the "
+    "form's page did not load afterwards. Check the account and the jobs' pageurl, then resume."
+)
+
+
+class StoredLedger:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def begin(self, turn: Turn, seconds: float, deadline: Deadline) -> Grant:
+        return self._store.run(deadline, begin_sign_in, turn, seconds)
+
+    def end(self, turn: Turn, result: Result, detail: str, deadline: Deadline) -> None:
+        self._store.run(deadline, end_sign_in, turn, result, detail)
+
+
+def begin_sign_in(tx: Transaction, turn: Turn, seconds: float) -> Grant:
+    tx.lock_admission()
+    tx.queue("INSERT INTO captcha_sign_ins (target) VALUES (%s) ON CONFLICT DO NOTHING", [turn.target])
+    [row] = tx.fetch(
+        """SELECT turn_id, turn_until > clock_timestamp() AS under_way, unconfirmed, refusal
+           FROM captcha_sign_ins WHERE target = %s""",
+        [turn.target],
+    )
+    if row["refusal"] and turn.target in holds.held_targets(tx):
+        return Grant(False, row["refusal"])
+    if row["under_way"]:
+        return Grant(row["turn_id"] == turn.id)
+    if row["unconfirmed"] >= MAX_UNCONFIRMED:
+        _refuse(tx, turn.target, _TOO_MANY)
+        return Grant(False, _TOO_MANY)
+    tx.queue(
+        """UPDATE captcha_sign_ins
+           SET turn_id = %s, turn_until = clock_timestamp() + %s, unconfirmed = unconfirmed + 1, refusal = NULL
+           WHERE target = %s""",
+        [turn.id, timedelta(seconds=seconds), turn.target],
+    )
+    return Grant(True)
+
+
+def end_sign_in(tx: Transaction, turn: Turn, result: Result, detail: str) -> None:
+    tx.lock_admission()
+    count = {Result.ACCEPTED: "0", Result.NO_ANSWER: "greatest(unconfirmed - 1, 0)"}.get(result, "unconfirmed")
+    tx.queue(
+        f"""UPDATE captcha_sign_ins SET turn_id = NULL, turn_until = NULL, unconfirmed = {count}
+            WHERE target = %s AND turn_id = %s""",
+        [turn.target, turn.id],
+    )
+    if result is Result.REFUSED:  # even from a worker whose turn has passed to another
+        _refuse(tx, turn.target, detail)
+
+
+def _refuse(tx: Transaction, target: str, detail: str) -> None:
+    tx.queue("UPDATE captcha_sign_ins SET refusal = %s, unconfirmed = 0 WHERE target = %s", [detail, target])
+    holds.hold(tx, target, detail)

@@ -1,0 +1,60 @@
+"""What workers share about a target's sign-in, so that a wrong password reaches the site once.
+
+Sign-ins always take turns. A password that worked a minute ago may have been changed since, and nothing that could
+tell two passwords apart is stored.
+"""
+
+from enum import Enum, auto
+from threading import Lock
+from typing import NamedTuple, Protocol
+from uuid import UUID
+
+from captcha_pipeline.base.deadline import Deadline
+
+SIGN_IN_HOLD = "sign-in: "  # starts the detail of each hold that a sign-in causes
+
+
+class Result(Enum):
+    ACCEPTED = auto()
+    REFUSED = auto()
+    NO_ANSWER = auto()  # an outage, which says nothing of the password
+    UNCONFIRMED = auto()  # it may have been refused; a turn that never ends counts as this
+
+
+class Turn(NamedTuple):
+    target: str
+    id: UUID
+
+
+class Grant(NamedTuple):
+    granted: bool
+    refusal: str | None = None  # with one, no turn is granted until a person lifts the target's hold
+
+
+class SignInLedger(Protocol):
+    def begin(self, turn: Turn, seconds: float, deadline: Deadline) -> Grant:
+        """Grants the turn for at most `seconds`, unless another is under way."""
+
+    def end(self, turn: Turn, result: Result, detail: str, deadline: Deadline) -> None:
+        """A refusal holds the target, with that detail, before any other turn can begin."""
+
+
+class ProcessLedger:
+    """For a command that has no database. A refusal stands until the process ends."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._under_way: dict[str, Turn] = {}
+        self._refusals: dict[str, str] = {}
+
+    def begin(self, turn: Turn, seconds: float, deadline: Deadline) -> Grant:
+        with self._lock:
+            if refusal := self._refusals.get(turn.target):
+                return Grant(False, refusal)
+            return Grant(self._under_way.setdefault(turn.target, turn) == turn)
+
+    def end(self, turn: Turn, result: Result, detail: str, deadline: Deadline) -> None:
+        with self._lock:
+            del self._under_way[turn.target]
+            if result is Result.REFUSED:
+                self._refusals[turn.target] = detail
