@@ -75,7 +75,7 @@ def read_attachments(files: Files, source: FileSource | None, deadline: Deadline
 def read_checked(attachment: Attachment, source: FileSource | None, limit: int, deadline: Deadline) -> bytes:
     """Raises FileRefused or Transient."""
     if source is None:
-        fix = "Give a worker --files-dir, or deploy the stack with aws.attachments = true."
+        fix = "Give a worker --files-dir, or on a stack set attachments = true under [aws] and deploy again."
         raise FileRefused(f"cannot be read: this worker has no folder or bucket for attachments. {fix}")
     content = source.read(attachment, limit, deadline)
     if attachment.sha256 and sha256(content).hexdigest() != attachment.sha256:

@@ -76,10 +76,12 @@ class Visit:
             self._contents = read_attachments(self._job.files, self._files, deadline.within(2 * self._http_timeout))
         one_load = deadline.within(self._http_timeout)
         page = self.page(deadline if self._account else one_load)
-        plan = planning.plan_post(page, self._job, self._target, previous=self._sent, contents=self._contents)
+        plan = planning.plan_post(page, self._job, self._target)
         challenge = plan.challenge
         if isinstance(challenge, Url):
-            challenge = self._picture(challenge, page, deadline.within(self._http_timeout) if self._account else one_load)
+            challenge = self._picture(
+                challenge, page, deadline.within(self._http_timeout) if self._account else one_load
+            )
         self._unsent = plan
         return challenge
 
