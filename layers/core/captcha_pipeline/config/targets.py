@@ -8,7 +8,9 @@ from pydantic import AfterValidator, Field, StrictBool, field_validator, model_v
 
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import Model, Selector
-from captcha_pipeline.config.rules import PathPrefix, Rule, Text
+from captcha_pipeline.config.ca_file import CaFile
+from captcha_pipeline.config.lookup import Lookup
+from captcha_pipeline.config.rules import PathPrefix, Rules, Text, alternatives
 from captcha_pipeline.config.sign_in import SignIn
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.job import Name
@@ -52,13 +54,13 @@ class Target(Model):
     authorization: Text
     expires: date | None = None
     max_per_minute: float = Field(default=60, gt=0, strict=True)
-    success: Rule
-    failure: Rule | None = None
+    success: Rules
+    failure: Rules | None = None
     receipt: Selector | None = None
     idempotent: StrictBool = False
-    invalid: Rule | None = None
+    invalid: Rules | None = None
     message: Selector | None = None
-    ca_file: Text | None = None
+    ca_file: CaFile | None = None
 
     # Defaults for jobs that do not give them
     type: CaptchaType | None = None
@@ -72,14 +74,17 @@ class Target(Model):
     csrf: Csrf | None = None
 
     sign_in: SignIn | None = None
-    next_step: Rule | None = None
+    next_step: Rules | None = None
+    lookup: Lookup | None = None
 
     @model_validator(mode="after")
     def _refuse_rules_that_cannot_succeed(self) -> Self:
-        if self.success == self.failure:
-            raise ValueError("success and failure are the same rule, so no post could succeed. Change one.")
-        if any(status >= 400 for status in self.success.status):
-            raise ValueError("success.status should be below 400: an error reply is never a success")
+        for key in ("failure", "invalid", "next_step"):
+            if any(rule in alternatives(self.success) for rule in alternatives(getattr(self, key))):
+                raise ValueError(f"success and {key} are the same rule, so no post could succeed. Change one.")
+        for key in ("success", "next_step"):
+            if any(status >= 400 for rule in alternatives(getattr(self, key)) for status in rule.status):
+                raise ValueError(f"{key}.status should be below 400: an error reply is never a success")
         return self
 
     @model_validator(mode="after")
@@ -91,9 +96,11 @@ class Target(Model):
         return self
 
     @model_validator(mode="after")
-    def _keep_the_account_inside_the_origins(self) -> Self:
+    def _keep_other_pages_inside_the_origins(self) -> Self:
         if self.sign_in and not self.allows(page := Url.parse(self.sign_in.pageurl)):
             raise ValueError(f"sign_in.pageurl leads to {page.origin}. Add that to origins, or fix the URL.")
+        if self.lookup and self.lookup.origin not in self.origins:
+            raise ValueError(f"lookup.url leads to {self.lookup.origin}. Add that to origins, or fix the URL.")
         return self
 
     @property
