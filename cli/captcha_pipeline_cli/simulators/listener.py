@@ -9,9 +9,9 @@ from contextlib import suppress
 
 
 class Listener:
-    def __init__(self, serve: Callable[[socket.socket], None]) -> None:
+    def __init__(self, serve: Callable[[socket.socket], None], port: int = 0) -> None:
         self._serve = serve
-        self._socket = _bound(0)
+        self._socket = _bound(port)
         self.port: int = self._socket.getsockname()[1]
         self._accepting: tuple[threading.Thread, socket.socket] | None = None
         self._connections: dict[socket.socket, threading.Thread] = {}
@@ -80,5 +80,9 @@ class Listener:
 def _bound(port: int) -> socket.socket:
     bound = socket.socket()
     bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    bound.bind(("127.0.0.1", port))
+    try:
+        bound.bind(("127.0.0.1", port))
+    except OSError:
+        bound.close()
+        raise
     return bound

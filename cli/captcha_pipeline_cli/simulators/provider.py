@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from math import inf
 from typing import Literal
 
-from captcha_pipeline_cli.simulators import submissions
+from captcha_pipeline_cli.simulators import siteverify, submissions
 from captcha_pipeline_cli.simulators.faults import KeepPending, Unsolvable
 from captcha_pipeline_cli.simulators.plan import Plan, Task
 from captcha_pipeline_cli.simulators.simulator import Simulator
@@ -33,9 +33,12 @@ class SimulatedProvider(Simulator):
     threadsinfo  whether that action exists
     hcaptcha     whether that type is solved
     answer       makes a task's answer, for a site that is not simulated; the default is a random token
+    score        what siteverify says of a reCAPTCHA v3 token
+
+    It also stands in for the widgets' vendors: a site may check a token at any path that ends in /siteverify.
     """
 
-    ENDPOINTS = ("submit", "poll", "threadsinfo", "other")
+    ENDPOINTS = ("submit", "poll", "threadsinfo", "siteverify", "other")
 
     def __init__(
         self,
@@ -52,9 +55,11 @@ class SimulatedProvider(Simulator):
         threadsinfo: bool = True,
         hcaptcha: bool = False,
         answer: Callable[[Task], str] = lambda task: f"token-{secrets.token_hex(16)}",
+        score: float = 0.9,
         latency: float = 0,
+        port: int = 0,
     ) -> None:
-        super().__init__(latency)
+        super().__init__(latency, port)
         self.key = key
         self.solve_time = solve_time
         self.weights = weights or {}
@@ -65,6 +70,7 @@ class SimulatedProvider(Simulator):
         self.threadsinfo = threadsinfo
         self.hcaptcha = hcaptcha
         self.answer = answer
+        self.score = score
         self.turned_away = 0  # submits refused because the plan was full
         self._random = random.Random(seed)
         self._plan = Plan(threads)
@@ -126,8 +132,10 @@ class SimulatedProvider(Simulator):
     def redeem(self, answer: str) -> Task | None:
         """For a site: the task that gave this answer out, the first time that it is shown; otherwise None."""
         with self._lock:
-            if task := self._answers.pop(answer, None):
-                task.spent = True
+            task = self._answers.get(answer)
+            if task is None or task.spent:
+                return None
+            task.spent = True
             return task
 
     def _describe(self, request: Request) -> None:
@@ -140,11 +148,15 @@ class SimulatedProvider(Simulator):
             self._polls[request.task_id].append(request)
             if task := self._tasks.get(request.task_id):
                 request.type, request.job_id = task.type, task.job_id
+        elif request.path.rstrip("/").endswith("/siteverify"):
+            request.endpoint = "siteverify"
         else:
             request.endpoint = "threadsinfo" if action == "threadsinfo" else "other"
 
     def _respond(self, request: Request) -> Response:
         self._plan.advance()
+        if request.endpoint == "siteverify":
+            return siteverify.answer(request, self._answers.get(request.value("response")), self.score)
         if request.path not in ("/in.php", "/res.php"):
             return Response(404, "<h1>Not found</h1>")
         if (key := request.value("key")) != self.key:

@@ -39,7 +39,7 @@ class Simulator(ABC):
 
     ENDPOINTS: ClassVar[tuple[str, ...]]
 
-    def __init__(self, latency: float) -> None:
+    def __init__(self, latency: float, port: int = 0) -> None:
         self.latency = latency  # seconds before each request is dealt with
         self._lock = threading.Condition()
         self._closed = threading.Event()
@@ -47,7 +47,7 @@ class Simulator(ABC):
         self._scripts: list[Script] = []
         self._holds: set[Hold] = set()
         self._requests: defaultdict[tuple[str | None, str | None], list[Request]] = defaultdict(list)
-        self._listener = Listener(self._serve)
+        self._listener = Listener(self._serve, port)
         self.port = self._listener.port
         self.url = f"http://127.0.0.1:{self.port}"
 

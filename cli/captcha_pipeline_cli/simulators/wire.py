@@ -1,11 +1,13 @@
-"""As much HTTP/1.1 as the simulators need: one request a connection, with a stated length."""
+"""As much HTTP/1.1 as the simulators need: one request per connection."""
 
+import json
 import re
 import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from http.client import responses
+from typing import BinaryIO
 from urllib.parse import parse_qs
 
 _PART_NAME = re.compile(rb'\bname="([^"]*)"')
@@ -19,7 +21,7 @@ class Request:
     path: str
     query: dict[str, list[str]] = field(repr=False)
     headers: dict[str, str] = field(repr=False)  # names in Title-Case
-    fields: dict[str, list[str]] = field(repr=False)  # the body's, urlencoded or multipart
+    fields: dict[str, list[str]] = field(repr=False)  # the body's, urlencoded, multipart or JSON
     at: float  # on the monotonic clock
     endpoint: str = ""
     type: str | None = None  # the CAPTCHA's
@@ -67,16 +69,44 @@ def read_request(connection: socket.socket) -> Request | None:
         while (line := stream.readline()).strip():
             name, _, value = line.decode("latin-1").partition(":")
             headers[name.title()] = value.strip()
-        length = int(headers.get("Content-Length", 0))
-        body = stream.read(length)
-    if not line or len(body) < length:
+        body = _read_body(stream, headers)
+    if not line or body is None:
         return None
     path, _, query = words[1].partition("?")
     fields = _fields(body, headers.get("Content-Type", ""))
     return Request(words[0], path, parse_qs(query, keep_blank_values=True), headers, fields, time.monotonic())
 
 
+def _read_body(stream: BinaryIO, headers: dict[str, str]) -> bytes | None:
+    """Chunks are what Node and Java send when their caller states no length."""
+    try:
+        if headers.get("Transfer-Encoding") == "chunked":
+            return b"".join(_chunks(stream))
+        length = int(headers.get("Content-Length", 0))
+    except ValueError:
+        return None
+    body = stream.read(length)
+    return body if len(body) == length else None
+
+
+def _chunks(stream: BinaryIO) -> Iterator[bytes]:
+    while size := int(stream.readline(), 16):
+        yield stream.read(size)
+        stream.readline()
+    stream.readline()
+
+
+def _json_fields(body: bytes) -> dict[str, list[str]]:
+    try:
+        items = json.loads(body).items()
+    except (ValueError, AttributeError):
+        return {}
+    return {name: [str(one) for one in (value if isinstance(value, list) else [value])] for name, value in items}
+
+
 def _fields(body: bytes, content_type: str) -> dict[str, list[str]]:
+    if content_type.startswith("application/json"):
+        return _json_fields(body)
     if not content_type.startswith("multipart/form-data"):
         return parse_qs(body.decode(errors="replace"), keep_blank_values=True)
     boundary = content_type.partition("boundary=")[2].strip('"')
