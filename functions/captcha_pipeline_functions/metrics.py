@@ -6,23 +6,23 @@ from captcha_pipeline.model.listener import AttemptReport, Listener
 from captcha_pipeline.store.reports import Gauges
 
 NAMESPACE = "CaptchaPipeline"
-_IN_SECONDS = ("JobDuration", "SolveTime", "AttemptDuration", "OldestWaitingAge")
+_IN_SECONDS = ("Duration", "Time", "Age")  # how such a metric's name ends
 
 
 class MetricsListener(Listener):
     def attempt_ended(self, report: AttemptReport) -> None:
-        _publish({"JobDuration": report.seconds}, type=report.type, outcome=report.outcome)
+        publish({"JobDuration": report.seconds}, type=report.type, outcome=report.outcome)
         if report.outcome != "parked":  # a wait says nothing about speed or health
-            _publish({"AttemptDuration": report.seconds, "TransientFailure": report.transient})
+            publish({"AttemptDuration": report.seconds, "TransientFailure": report.transient})
         if report.solve_seconds is not None:
-            _publish({"SolveTime": report.solve_seconds}, type=report.type)
+            publish({"SolveTime": report.solve_seconds}, type=report.type)
 
     def database_unreachable(self) -> None:
-        _publish({"DatabaseUnreachable": 1})
+        publish({"DatabaseUnreachable": 1})
 
 
 def publish_gauges(gauges: Gauges) -> None:
-    _publish(
+    publish(
         {
             "SlotsInUse": gauges.slots_in_use,
             "WaitingJobs": gauges.waiting_jobs,
@@ -33,14 +33,14 @@ def publish_gauges(gauges: Gauges) -> None:
         }
     )
     for name, counts in gauges.types.items():
-        _publish({"Active": counts.active, "Waiting": counts.waiting, "Rejected": counts.rejected}, type=name)
+        publish({"Active": counts.active, "Waiting": counts.waiting, "Rejected": counts.rejected}, type=name)
 
 
-def _publish(values: dict[str, float], **dimensions: str) -> None:
+def publish(values: dict[str, float], **dimensions: str) -> None:
     """Powertools adds the dimension `service`, from POWERTOOLS_SERVICE_NAME."""
     metrics = EphemeralMetrics(namespace=NAMESPACE)
     for name, text in dimensions.items():
         metrics.add_dimension(name, str(text))
     for name, value in values.items():
-        metrics.add_metric(name, MetricUnit.Seconds if name in _IN_SECONDS else MetricUnit.Count, float(value))
+        metrics.add_metric(name, MetricUnit.Seconds if name.endswith(_IN_SECONDS) else MetricUnit.Count, float(value))
     metrics.flush_metrics()

@@ -11,6 +11,8 @@ from botocore.config import Config
 from psycopg.conninfo import make_conninfo
 
 RDS_CA = Path(__file__).with_name("rds-ca.pem")
+# These win over the secret's: one that RDS manages has only the login, and a proxy has a host of its own.
+_FROM_SETTINGS = {"host": "DATABASE_HOST", "port": "DATABASE_PORT", "dbname": "DATABASE_NAME"}
 
 # boto3's defaults could spend minutes, which is longer than a function has.
 _PATIENCE = Config(connect_timeout=3, read_timeout=3, retries={"mode": "standard", "total_max_attempts": 3})
@@ -23,7 +25,7 @@ class BadSecret(Exception):
 def fetch_api_key() -> str:
     """The key, or "" while none is set."""
     name = os.environ["API_KEY_SECRET"]
-    text = _read(name)
+    text = read_secret(name)
     if not text.startswith("{"):
         return text
     # The console's editor opens on its key/value tab, which saves JSON.
@@ -36,11 +38,13 @@ def fetch_api_key() -> str:
 def fetch_conninfo() -> str:
     """A libpq connection string that verifies the server's certificate and name."""
     name = os.environ["DATABASE_SECRET"]
-    login = _json_object(_read(name))
+    login = _json_object(read_secret(name))
+    login |= {key: value for key, variable in _FROM_SETTINGS.items() if (value := os.environ.get(variable))}
     if missing := [key for key in ("host", "username", "password", "dbname") if not login.get(key)]:
         raise BadSecret(
-            f"{name}: found no {', '.join(missing)}. The secret should exist, and hold a JSON object "
-            "with host, username, password, dbname and, unless it is 5432, port."
+            f"{name}: found no {', '.join(missing)}. The secret should exist, and hold a JSON object with username, "
+            "password, host, dbname and, unless it is 5432, port. The last three may instead be in the settings, as "
+            "aws.database_host, aws.database_name and aws.database_port."
         )
     own_ca = os.environ.get("DATABASE_CA")
     verify = bool(own_ca) or not _is_loopback(login["host"])
@@ -55,7 +59,8 @@ def fetch_conninfo() -> str:
     )
 
 
-def _read(name: str) -> str:
+def read_secret(name: str) -> str:
+    """Its text, or "" if it does not exist or has no value."""
     client = boto3.client("secretsmanager", config=_PATIENCE)
     try:
         return client.get_secret_value(SecretId=name).get("SecretString", "").removeprefix("\ufeff").strip()

@@ -1,17 +1,24 @@
-"""The scheduled function: one sweep, then the gauges."""
+"""The scheduled function: one sweep, the gauges, then the events that nobody has published."""
 
 from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from captcha_pipeline.base.deadline import Deadline
-from captcha_pipeline.store import reports
+from captcha_pipeline.store import events, reports
 from captcha_pipeline_functions import wiring
-from captcha_pipeline_functions.metrics import publish_gauges
+from captcha_pipeline_functions.metrics import publish, publish_gauges
 
 
 @wiring.logger.inject_lambda_context(log_event=False)
 def handler(event: dict[str, Any], context: LambdaContext) -> None:
-    pipeline = wiring.pipeline()
-    pipeline.sweep(wiring.seconds_left(context) / 2)
-    publish_gauges(pipeline.store.run(Deadline.after(wiring.seconds_left(context) / 2), reports.gauges))
+    def half_of_the_rest() -> Deadline:
+        return Deadline.after(wiring.seconds_left(context) / 2)
+
+    pipeline, publisher = wiring.pipeline(), wiring.publisher()
+    pipeline.sweep(half_of_the_rest().left)
+    publish_gauges(pipeline.store.run(half_of_the_rest(), reports.gauges))
+    if publisher.bus:
+        publisher.publish(half_of_the_rest().within(pipeline.settings.timing.sweep_interval / 2))
+        age = pipeline.store.run(half_of_the_rest(), events.oldest_unpublished_seconds)
+        publish({"OldestUnpublishedEventAge": age})

@@ -6,14 +6,16 @@ from functools import cache
 from aws_lambda_powertools import Logger
 from aws_lambda_powertools.logging.utils import copy_config_to_registered_loggers
 from aws_lambda_powertools.utilities.typing import LambdaContext
+from botocore.exceptions import BotoCoreError, ClientError
 
 from captcha_pipeline.base.secret import Secret
 from captcha_pipeline.config import load_settings
 from captcha_pipeline.model.listener import log
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline.store import Database
-from captcha_pipeline_functions.metrics import MetricsListener
-from captcha_pipeline_functions.secrets import fetch_api_key, fetch_conninfo
+from captcha_pipeline.store import Database, DatabaseUnavailable
+from captcha_pipeline_functions.events import Publisher
+from captcha_pipeline_functions.metrics import MetricsListener, publish
+from captcha_pipeline_functions.secrets import BadSecret, fetch_api_key, fetch_conninfo
 from captcha_pipeline_functions.sqs import SqsQueue
 
 logger = Logger()
@@ -23,7 +25,16 @@ copy_config_to_registered_loggers(logger, include={log.name})
 
 @cache
 def database() -> Database:
-    return Database(Secret(fetch_conninfo))
+    return Database(Secret(_conninfo))
+
+
+def _conninfo() -> str:
+    """To a function, a login that it cannot read is an outage like any other. The metric tells the two apart."""
+    try:
+        return fetch_conninfo()
+    except (BadSecret, BotoCoreError, ClientError) as error:
+        publish({"DatabaseSecretUnreadable": 1})
+        raise DatabaseUnavailable(f"the database's secret cannot be read: {error}") from None
 
 
 @cache
@@ -34,6 +45,11 @@ def queue() -> SqsQueue:
 @cache
 def pipeline() -> Pipeline:
     return Pipeline(load_settings(), database(), Secret(fetch_api_key), queue().send_wakes, MetricsListener())
+
+
+@cache
+def publisher() -> Publisher:
+    return Publisher(pipeline().store, os.environ.get("EVENT_BUS"))
 
 
 def seconds_left(context: LambdaContext) -> float:

@@ -13,7 +13,13 @@ from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline_functions import admin, wiring
 from captcha_pipeline_functions.secrets import fetch_api_key
 
-CONTEXT = SimpleNamespace(function_name="admin", memory_limit_in_mb=512, invoked_function_arn="", aws_request_id="1")
+CONTEXT = SimpleNamespace(
+    function_name="admin",
+    memory_limit_in_mb=512,
+    invoked_function_arn="",
+    aws_request_id="1",
+    get_remaining_time_in_millis=lambda: 170_000,
+)
 _numbers = count()
 
 
