@@ -2,8 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+import time
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,55 +12,44 @@ from botocore import exceptions
 from botocore.config import Config
 from pydantic import ValidationError
 
-from captcha_pipeline.admin.operations import Json
+from captcha_pipeline.admin.operation import Json
+from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import Settings
 from captcha_pipeline.store import DatabaseUnavailable
 from captcha_pipeline.store.decisions import Refused
+from captcha_pipeline_cli.admin.aws_errors import explained
 from captcha_pipeline_cli.errors import UserError
+from captcha_pipeline_cli.output.printing import note
 
 if TYPE_CHECKING:
     from mypy_boto3_lambda import LambdaClient
+    from mypy_boto3_lambda.type_defs import InvocationResponseTypeDef
     from mypy_boto3_sqs import SQSClient
 
-_USUAL = Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard", "total_max_attempts": 3})
+USUAL = Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard", "total_max_attempts": 3})
 # A repeated invocation could buy a second solve, so there is one try, which outwaits the longest function.
 _ONCE = Config(connect_timeout=5, read_timeout=910, tcp_keepalive=True, retries={"total_max_attempts": 1})
 _OUTPUTS = {"QueueUrl", "DeadLetterQueueUrl", "AdminFunction", "ApiKeySecret"}
-_BAD_CREDENTIALS = ("ExpiredToken", "InvalidClientTokenId", "UnrecognizedClient", "SignatureDoesNotMatch")
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except exceptions.NoCredentialsError:
-        raise UserError("No AWS credentials were found. Sign in with the AWS CLI, or give --profile.") from None
-    except exceptions.NoRegionError:
-        raise UserError("No AWS region is set. Give --region, or set one in your AWS profile.") from None
-    except exceptions.ProfileNotFound as error:
-        raise UserError(f"{error}. Check --profile and AWS_PROFILE.") from None
-    except exceptions.ClientError as error:
-        code, message = (error.response.get("Error", {}).get(key, "") for key in ("Code", "Message"))
-        fix = "Sign in again." if str(code).startswith(_BAD_CREDENTIALS) else ""
-        if "AccessDenied" in str(code):
-            fix = "Ask for that permission, or give another --profile."
-        raise UserError(f"AWS refused {error.operation_name} ({code}): {message}\n{fix}".strip()) from None
-    except exceptions.BotoCoreError as error:
-        raise UserError(f"Cannot use AWS: {error}") from None
+# Lambda's answers while it restores the network of a function that was idle for weeks. The call did not run.
+_NOT_READY = ("ResourceNotReadyException", "ResourceConflictException")
+_WAKING_SECONDS = 300
 
 
 class Stack:
-    @_explained()
+    @explained()
     def __init__(self, name: str, profile: str | None, region: str | None) -> None:
+        """`name` is STACK, or STACK/CONSTRUCT for one of several pipelines in a stack."""
         self.name = name
         # The AWS CLI reads AWS_REGION, and boto3 does not.
-        self._session = boto3.Session(profile_name=profile, region_name=region or os.environ.get("AWS_REGION") or None)
+        self.session = boto3.Session(profile_name=profile, region_name=region or os.environ.get("AWS_REGION") or None)
         self._outputs = self._read_outputs()
 
-    @_explained()
+    def output(self, key: str) -> str | None:
+        return self._outputs.get(key)
+
+    @explained()
     def ask(self, action: str, **arguments: Any) -> Json:
-        event = json.dumps({"action": action, **arguments})
-        reply = self._lambda.invoke(FunctionName=self._outputs["AdminFunction"], Payload=event)
+        reply = self._invoke({"action": action, **arguments})
         answer: Json = json.load(reply["Payload"])
         if "FunctionError" not in reply:
             return answer
@@ -77,7 +66,7 @@ class Stack:
         except ValidationError:
             raise UserError(f"{self.name} has settings unknown to this version. Upgrade captcha-pipeline.") from None
 
-    @_explained()
+    @explained()
     def send_batch(self, bodies: list[str]) -> tuple[dict[int, str], dict[int, str]]:
         """By position: the message ids of the entries that SQS took, and the error codes of the others."""
         reply = self._sqs.send_message_batch(
@@ -96,7 +85,7 @@ class Stack:
             "dead_letters": int(dead["ApproximateNumberOfMessages"]),
         }
 
-    @_explained()
+    @explained()
     def start_redrive(self) -> bool:
         """False if one is running already: SQS allows one at a time."""
         source = self._attributes("DeadLetterQueueUrl")["QueueArn"]
@@ -106,42 +95,72 @@ class Stack:
         self._sqs.start_message_move_task(SourceArn=source)
         return True
 
-    @_explained()
+    @explained()
     def store_key(self, key: str) -> None:
-        secrets = self._session.client("secretsmanager", config=_USUAL)
+        secrets = self.session.client("secretsmanager", config=USUAL)
         secrets.put_secret_value(SecretId=self._outputs["ApiKeySecret"], SecretString=key)
 
-    @_explained()
+    @explained()
     def unreserved_concurrency(self) -> int:
         return self._lambda.get_account_settings()["AccountLimit"]["UnreservedConcurrentExecutions"]
 
+    def _invoke(self, event: Json) -> "InvocationResponseTypeDef":
+        deadline, pause = Deadline.after(_WAKING_SECONDS), 0.0
+        while True:
+            try:
+                return self._lambda.invoke(FunctionName=self._outputs["AdminFunction"], Payload=json.dumps(event))
+            except exceptions.ClientError as error:
+                if error.response.get("Error", {}).get("Code") not in _NOT_READY or not deadline.left:
+                    raise
+            waking = f"The admin function of {self.name} was idle, and Lambda is starting it."
+            if event.get("solve") or event.get("run"):
+                raise UserError(f"{waking} A call that buys a solve is not repeated: run it again in a minute.")
+            if not pause:
+                note(f"{waking} That can take a few minutes.")
+            time.sleep(pause := min(pause * 2 + 0.1, 5))
+
     @cached_property
     def _lambda(self) -> "LambdaClient":
-        return self._session.client("lambda", config=_ONCE)
+        return self.session.client("lambda", config=_ONCE)
 
     @cached_property
     def _sqs(self) -> "SQSClient":
-        return self._session.client("sqs", config=_USUAL)
+        return self.session.client("sqs", config=USUAL)
 
-    @_explained()
+    @explained()
     def _attributes(self, queue: str) -> dict[Any, str]:
         return self._sqs.get_queue_attributes(QueueUrl=self._outputs[queue], AttributeNames=["All"])["Attributes"]
 
     def _read_outputs(self) -> dict[str, str]:
-        cloudformation = self._session.client("cloudformation", config=_USUAL)
+        name, _, construct = (self.name, "", "") if self.name.startswith("arn:") else self.name.partition("/")
         try:
-            [stack] = cloudformation.describe_stacks(StackName=self.name)["Stacks"]
+            [stack] = self.session.client("cloudformation", config=USUAL).describe_stacks(StackName=name)["Stacks"]
         except exceptions.ClientError as error:
             if error.response.get("Error", {}).get("Code") != "ValidationError":
                 raise
-            where = self._session.region_name
-            raise UserError(
-                f"No stack is named {self.name} in {where}. Check --stack, --region and --profile."
-            ) from None
-        outputs = {output["OutputKey"]: output["OutputValue"] for output in stack.get("Outputs", [])}
+            where = self.session.region_name
+            raise UserError(f"No stack is named {name} in {where}. Check --stack, --region and --profile.") from None
+        given = {output["OutputKey"]: output["OutputValue"] for output in stack.get("Outputs", [])}
+        prefix = _prefix(name, construct, given)
+        outputs = {key.removeprefix(prefix): value for key, value in given.items() if key.startswith(prefix)}
         if missing := sorted(_OUTPUTS - outputs.keys()):
             raise UserError(
-                f"{self.name} ({stack['StackStatus']}) has no output {missing[0]}. "
+                f"{self.name} ({stack['StackStatus']}) has no output {prefix}{missing[0]}. "
                 "Check that it is a captcha-pipeline stack, and that its deploy has finished."
             )
         return outputs
+
+
+def _prefix(stack: str, construct: str, outputs: dict[str, str]) -> str:
+    """A pipeline inside someone's own stack has the letters and digits of its path before each output's key."""
+    candidates = (key.removesuffix("AdminFunction") for key in outputs if key.endswith("AdminFunction"))
+    prefixes = sorted(prefix for prefix in candidates if f"{prefix}ApiKeySecret" in outputs)
+    wanted = re.sub(r"[^A-Za-z0-9]", "", construct)
+    if wanted in prefixes or not prefixes:
+        return wanted
+    if len(prefixes) == 1 and not wanted:
+        return prefixes[0]
+    choices = " or ".join(f"--stack {stack}/{prefix}".rstrip("/") for prefix in prefixes)
+    raise UserError(
+        f"{stack} holds {f'no pipeline named {construct}' if wanted else 'several pipelines'}. Give {choices}."
+    )
