@@ -11,19 +11,24 @@ import pytest
 from captcha_pipeline.store import Database
 from captcha_pipeline.store.migrate import apply_migrations
 
-# Add a line for a new file. To change the schema, write a new file: databases in use have run these.
+SCRIPTS = files("captcha_pipeline") / "migrations"
+# Add a line for each file that a release adds. To change the schema, write a new file: databases in use have run these.
 RELEASED = {"0001_initial.sql": "707b5496dab2201436c4eccbe7395b7894fdd0cfd653cb0e0809690880a928e4"}
 
 
 def test_released_migrations_are_unchanged():
-    scripts = (files("captcha_pipeline") / "migrations").iterdir()
-    assert {script.name: sha256(script.read_bytes()).hexdigest() for script in scripts} == RELEASED
+    assert {name: sha256((SCRIPTS / name).read_bytes()).hexdigest() for name in RELEASED} == RELEASED
+
+
+def test_migrations_are_numbered_without_a_repeat():
+    numbers = [script.name.partition("_")[0] for script in SCRIPTS.iterdir()]
+    assert len(set(numbers)) == len(numbers)
 
 
 def test_workers_that_start_together_apply_each_file_once(conninfo):
     with closing(Database(conninfo, 4)) as database, ThreadPoolExecutor(4) as pool:
         applied = list(pool.map(apply_migrations, [database] * 4))
-    assert sorted(applied) == [[], [], [], sorted(RELEASED)]
+    assert sorted(applied) == [[], [], [], sorted(script.name for script in SCRIPTS.iterdir())]
 
 
 def test_a_migration_that_fails_leaves_nothing_behind(conninfo):

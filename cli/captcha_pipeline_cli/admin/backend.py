@@ -4,19 +4,32 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
+
+from psycopg.errors import InsufficientPrivilege
 
 from captcha_pipeline.admin.operations import MAX_PAGE, Json, operate
 from captcha_pipeline.config import Settings, load_settings
 from captcha_pipeline.model.states import State
 from captcha_pipeline.pipeline import Pipeline
+from captcha_pipeline.store import Database, DatabaseUnavailable
+from captcha_pipeline.store.migrate import FIRST_MIGRATION, pending_migrations
+from captcha_pipeline_cli.admin.upgraded_copy import upgraded_copy
 from captcha_pipeline_cli.errors import UserError
-from captcha_pipeline_cli.local.hosting import open_database
+from captcha_pipeline_cli.local.hosting import open_database, upgrade
 from captcha_pipeline_cli.local.state import DEFAULT_STATE, visit_state
 
 if TYPE_CHECKING:
     from captcha_pipeline_cli.admin.stack import Stack
+
+_READING = ("status", "show", "list", "events", "checks", "doctor", "settings")
+_NO_TABLES = "This database has no tables of captcha-pipeline. Check that it is the right one, or run some jobs first."
+_OLDER_TABLES = (
+    "This database has the tables of an earlier release, and a command that only reads does not upgrade them.\n"
+    "Start a `worker` or `run` of this release on it, or read it with the release that its workers run."
+)
 
 
 class Backend(Protocol):
@@ -25,13 +38,43 @@ class Backend(Protocol):
 
 
 class Local:
-    """It wakes no job: it has no queue, and the sweeper of a `run` or `worker` does so within a second."""
+    """It wakes no job: it has no queue, and the sweeper of a `run` or `worker` does so within a second.
 
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
+    Only an action that writes brings the tables up to date. Whoever just looks must not upgrade a shared database.
+    """
+
+    def __init__(self, conninfo: str, settings: Settings, exits: ExitStack, *, is_folder: bool, create: bool) -> None:
+        self._conninfo, self._settings, self._exits = conninfo, settings, exits
+        self._is_folder, self._create = is_folder, create
+        self._database = exits.enter_context(open_database(conninfo, migrate=False))
+        try:
+            self._pending = pending_migrations(self._database, patience=3)
+        except DatabaseUnavailable as error:
+            raise UserError(f"Cannot reach Postgres: {error}") from None
 
     def ask(self, action: str, **arguments: Any) -> Json:
-        return operate(self._pipeline, {"action": action, **arguments})
+        only_reads = action in _READING and not (arguments.get("run") or arguments.get("run_id"))
+        is_new = self._create and FIRST_MIGRATION in self._pending
+        if not self._pending or is_new or not only_reads:
+            return operate(self.pipeline, {"action": action, **arguments})
+        if self._is_folder and action != "events":  # a copy would never get another
+            return operate(self._copy, {"action": action, **arguments})
+        raise UserError(_NO_TABLES if FIRST_MIGRATION in self._pending else _OLDER_TABLES)
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        if self._pending:
+            upgrade(self._database)
+            self._pending = []
+        return self._pipeline_on(self._database)
+
+    @cached_property
+    def _copy(self) -> Pipeline:
+        self._database.close()
+        return self._pipeline_on(self._exits.enter_context(upgraded_copy(self._conninfo)))
+
+    def _pipeline_on(self, database: Database) -> Pipeline:
+        return Pipeline(self._settings, database, os.environ.get("CAPTCHAAI_API_KEY", "").strip(), send_wakes=None)
 
 
 @dataclass(frozen=True)
@@ -75,9 +118,11 @@ class Place:
             conninfo = self.database_url
             if conninfo is None:
                 conninfo = exits.enter_context(visit_state(self.state or DEFAULT_STATE, create))
-            database = exits.enter_context(open_database(conninfo))
-            key = os.environ.get("CAPTCHAAI_API_KEY", "").strip()
-            yield Local(Pipeline(settings or Settings(), database, key, send_wakes=None))
+            is_folder = self.database_url is None
+            try:
+                yield Local(conninfo, settings or Settings(), exits, is_folder=is_folder, create=create)
+            except InsufficientPrivilege as error:
+                raise UserError(f"Postgres refused: {error.diag.message_primary}. Grant it to this role.") from None
 
     def local_settings(self) -> Settings | None:
         return None if self.stack else load_settings(self.config)

@@ -3,8 +3,11 @@
 from importlib.resources import files
 
 from captcha_pipeline.base.deadline import Deadline
-from captcha_pipeline.store.database import Connection, Database
+from captcha_pipeline.store.database import BEGIN, Connection, Database
 
+FIRST_MIGRATION = "0001_initial.sql"
+_SCRIPTS = files("captcha_pipeline") / "migrations"
+_ADMISSION_LOCK = 0x63617074_00000001
 _MIGRATION_LOCK = 0x63617074_00000002
 
 
@@ -13,19 +16,31 @@ def apply_migrations(database: Database, patience: float = 10) -> list[str]:
     return database.run(_migrate, Deadline.after(patience))
 
 
+def pending_migrations(database: Database, patience: float = 10) -> list[str]:
+    """The files that the database lacks; it may have later ones. Writes nothing. Raises DatabaseUnavailable."""
+    return database.run(_pending, Deadline.after(patience))
+
+
+def _pending(connection: Connection) -> list[str]:
+    names = {file.name for file in _SCRIPTS.iterdir() if file.name.endswith(".sql")}
+    if connection.execute("SELECT 1 WHERE to_regclass('captcha_migrations') IS NOT NULL").rowcount:
+        names -= {row["name"] for row in connection.execute("SELECT name FROM captcha_migrations")}
+    return sorted(names)
+
+
 def _migrate(connection: Connection) -> list[str]:
-    scripts = {
-        file.name: file for file in (files("captcha_pipeline") / "migrations").iterdir() if file.name.endswith(".sql")
-    }
-    with connection.transaction():
-        connection.execute("SET LOCAL statement_timeout = 0")
-        connection.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
-        connection.execute(
-            "CREATE TABLE IF NOT EXISTS captcha_migrations (name text PRIMARY KEY, at timestamptz DEFAULT now())"
-        )
-        applied = {row["name"] for row in connection.execute("SELECT name FROM captcha_migrations")}
-        pending = sorted(scripts.keys() - applied)
-        for name in pending:
-            connection.execute(scripts[name].read_bytes())
-            connection.execute("INSERT INTO captcha_migrations (name) VALUES (%s)", [name])
+    if not _pending(connection):  # so a role that may not create tables can use those that are there
+        return []
+    connection.execute(f"{BEGIN}; SET LOCAL statement_timeout = 0")
+    connection.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
+    connection.execute(
+        "CREATE TABLE IF NOT EXISTS captcha_migrations (name text PRIMARY KEY, at timestamptz DEFAULT now())"
+    )
+    pending = _pending(connection)
+    # Running workers wait here, at their transactions' start, instead of midway, where they could deadlock with us.
+    connection.execute("SELECT pg_advisory_xact_lock(%s)", [_ADMISSION_LOCK])
+    for name in pending:
+        connection.execute((_SCRIPTS / name).read_bytes())
+        connection.execute("INSERT INTO captcha_migrations (name) VALUES (%s)", [name])
+    connection.commit()
     return pending
