@@ -119,6 +119,11 @@ class Check(Job):
         return parse_job(given | {"job_id": run_id, "fields": fields, "not_after": not_after})
 
 
+def new_run_id(name: str, now: datetime) -> str:
+    """Milliseconds tell a check's runs apart, since it has one at a time."""
+    return f"check-{name}-{now.astimezone(UTC):%Y%m%dT%H%M%S}.{now.microsecond // 1000:03}Z"
+
+
 def require_runnable(
     checks: Mapping[str, Check], targets: Mapping[str, Target], authorize: Callable[[Job, datetime], str]
 ) -> None:
@@ -130,7 +135,7 @@ def require_runnable(
     for name, check in checks.items():
         try:
             # At a time long past: an authorization that ends must stop its own checks, and not the whole pipeline.
-            target = authorize(check.job(name, _SOME_MOMENT, _SOME_MOMENT), _SOME_MOMENT)
+            target = authorize(check.job(new_run_id(name, _SOME_MOMENT), _SOME_MOMENT, _SOME_MOMENT), _SOME_MOMENT)
         except Permanent as refusal:
             raise ValueError(f"checks.{name}: {refusal.detail}") from None
         except InvalidJob as error:

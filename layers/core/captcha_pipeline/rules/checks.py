@@ -1,5 +1,6 @@
 """Scheduled checks: when a run is due, what its end says about the site, and what that makes of the check."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -61,6 +62,22 @@ class Health:
     failing_since: datetime | None = None
 
 
+@dataclass(frozen=True)
+class Run:
+    run_id: str
+    started_at: datetime
+    ended_at: datetime | None
+    result: Result | None
+    reason: Reason  # until it has ended, what it waits for or is doing
+    detail: str = ""
+    step: Step | None = None  # the one that failed
+    site_message: str | None = None
+    http_status: int | None = None
+    page_seconds: float | None = None
+    solve_seconds: float | None = None
+    post_seconds: float | None = None
+
+
 def longest_wait(check: Check) -> timedelta:
     """How late a run may start. After that, it would say nothing about the time for which it was meant."""
     return min(check.interval, _LONGEST_WAIT)
@@ -120,6 +137,16 @@ def at_time(health: Health, check: Check, now: datetime) -> Health:
 def is_news(before: Status, after: Status) -> bool:
     """A new check's first pass is no recovery, and nobody is told."""
     return after is not before and (before, after) != (Status.NEW, Status.UP)
+
+
+def explaining_run(status: Status, runs: Sequence[Run]) -> Run | None:
+    """Of the latest runs, newest first, the one that says why the check has this status."""
+    ended = [run for run in runs if run.result]
+    if status is Status.DOWN:
+        return next((run for run in ended if run.result is Result.FAILED), None)
+    if status is Status.STALE and (not ended or ended[0].result is Result.PASSED):
+        return next((run for run in runs if not run.result), None)  # the pass is old, and explains nothing
+    return next(iter(ended), None)
 
 
 def uptime(passed: int, failed: int) -> float | None:
