@@ -6,11 +6,17 @@ import socket
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from hashlib import sha256
 from http.client import responses
 from typing import BinaryIO
 from urllib.parse import parse_qs
 
 _PART_NAME = re.compile(rb'\bname="([^"]*)"')
+_FILE_NAME = re.compile(rb'\bfilename="([^"]+)"')
+_LARGEST_FILE_KEPT = 1_000_000  # requests stay on record
+
+Fields = dict[str, list[str]]
+Files = dict[str, list[tuple[str, str]]]  # by control: each file's name and SHA-256
 
 
 @dataclass(eq=False)
@@ -19,10 +25,11 @@ class Request:
 
     method: str
     path: str
-    query: dict[str, list[str]] = field(repr=False)
+    query: Fields = field(repr=False)
     headers: dict[str, str] = field(repr=False)  # names in Title-Case
-    fields: dict[str, list[str]] = field(repr=False)  # the body's, urlencoded, multipart or JSON
+    fields: Fields = field(repr=False)  # the body's, urlencoded, multipart or JSON
     at: float  # on the monotonic clock
+    files: Files = field(default_factory=dict, repr=False)
     endpoint: str = ""
     type: str | None = None  # the CAPTCHA's
     job_id: str | None = None
@@ -73,8 +80,8 @@ def read_request(connection: socket.socket) -> Request | None:
     if not line or body is None:
         return None
     path, _, query = words[1].partition("?")
-    fields = _fields(body, headers.get("Content-Type", ""))
-    return Request(words[0], path, parse_qs(query, keep_blank_values=True), headers, fields, time.monotonic())
+    fields, files = _decode(body, headers.get("Content-Type", ""))
+    return Request(words[0], path, parse_qs(query, keep_blank_values=True), headers, fields, time.monotonic(), files)
 
 
 def _read_body(stream: BinaryIO, headers: dict[str, str]) -> bytes | None:
@@ -96,7 +103,7 @@ def _chunks(stream: BinaryIO) -> Iterator[bytes]:
     stream.readline()
 
 
-def _json_fields(body: bytes) -> dict[str, list[str]]:
+def _json_fields(body: bytes) -> Fields:
     try:
         items = json.loads(body).items()
     except (ValueError, AttributeError):
@@ -104,15 +111,21 @@ def _json_fields(body: bytes) -> dict[str, list[str]]:
     return {name: [str(one) for one in (value if isinstance(value, list) else [value])] for name, value in items}
 
 
-def _fields(body: bytes, content_type: str) -> dict[str, list[str]]:
+def _decode(body: bytes, content_type: str) -> tuple[Fields, Files]:
     if content_type.startswith("application/json"):
-        return _json_fields(body)
+        return _json_fields(body), {}
     if not content_type.startswith("multipart/form-data"):
-        return parse_qs(body.decode(errors="replace"), keep_blank_values=True)
+        return parse_qs(body.decode(errors="replace"), keep_blank_values=True), {}
     boundary = content_type.partition("boundary=")[2].strip('"')
-    fields: dict[str, list[str]] = {}
+    fields: Fields = {}
+    files: Files = {}
     for part in (b"\r\n" + body).split(f"\r\n--{boundary}".encode())[1:-1]:
         head, _, content = part.partition(b"\r\n\r\n")
-        if name := _PART_NAME.search(head):
-            fields.setdefault(name[1].decode(errors="replace"), []).append(content.decode(errors="replace"))
-    return fields
+        if not (named := _PART_NAME.search(head)):
+            continue
+        name = named[1].decode(errors="replace")
+        if file := _FILE_NAME.search(head):
+            files.setdefault(name, []).append((file[1].decode(errors="replace"), sha256(content).hexdigest()))
+        if not file or len(content) <= _LARGEST_FILE_KEPT:
+            fields.setdefault(name, []).append(content.decode(errors="replace"))
+    return fields, files
