@@ -19,4 +19,6 @@ gc.enable()
 
 @wiring.logger.inject_lambda_context(log_event=False)  # whatever the environment says: an event holds field values
 def handler(event: dict[str, Any], context: LambdaContext) -> PartialItemFailureResponse:
-    return handle_batch(event, lambda: wiring.seconds_left(context), wiring.pipeline(), wiring.queue())
+    response = handle_batch(event, lambda: wiring.seconds_left(context), wiring.pipeline(), wiring.queue())
+    wiring.publisher().publish_promptly(wiring.seconds_left(context))
+    return response
