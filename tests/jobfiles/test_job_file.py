@@ -53,7 +53,7 @@ def test_another_encoding_is_read_only_when_named(read, refusal, encoding, place
 @pytest.mark.parametrize(
     ("content", "name", "options", "words"),
     [
-        (b"PK\x03\x04\x14\x00", "jobs.xlsx", {}, "is a workbook"),
+        (b"PK\x03\x04\x14\x00", "jobs.xlsx", {}, "is damaged"),
         (b"PK\x03\x04\x14\x00", "jobs.csv", {}, "as CSV UTF-8"),
         (SHEET, "jobs.yaml", {}, ".jsonl, .json or .csv"),
         (SHEET, "jobs.csv", {"encoding": "ansi-ish"}, "--encoding ansi-ish is unknown"),

@@ -1,4 +1,4 @@
-"""Files of jobs: JSON Lines, JSON, and sheets saved as CSV."""
+"""Files of jobs: JSON Lines, JSON, sheets saved as CSV, and workbooks."""
 
 from captcha_pipeline_cli.jobfiles.job_file import Entry, JobFile
 

@@ -1,23 +1,30 @@
 """A file of jobs, validated as a whole before any of them is used."""
 
-import os
+import pickle
 import sqlite3
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, Self, TextIO
 
 from captcha_pipeline.base.validation import Problem, printable
-from captcha_pipeline.model.job import JSON_DECODER, InvalidJob, Job, normal_url, parse_job
+from captcha_pipeline.model.job import JSON_DECODER, InvalidJob, Job, parse_job
 from captcha_pipeline_cli.errors import UserError
+from captcha_pipeline_cli.jobfiles.attachments import AttachedFiles
+from captcha_pipeline_cli.jobfiles.csv_sheet import CsvSheet
+from captcha_pipeline_cli.jobfiles.for_every_job import ForEveryJob
 from captcha_pipeline_cli.jobfiles.json_records import json_records
-from captcha_pipeline_cli.jobfiles.sheet_records import sheet_records
-from captcha_pipeline_cli.jobfiles.source import Record, Source
+from captcha_pipeline_cli.jobfiles.layout import Layout
+from captcha_pipeline_cli.jobfiles.mistakes import Mistakes, Record, refusal
+from captcha_pipeline_cli.jobfiles.source import Source
+from captcha_pipeline_cli.jobfiles.table import Role, Table
+from captcha_pipeline_cli.jobfiles.workbooks.sheet import Cell
 
 MAX_FILE_BYTES = 1024**3
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON = (".jsonl", ".json", ".ndjson")
-_SHEETS = (".csv", ".tsv", ".txt")
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
+_TEXT_SHEETS = (".csv", ".tsv", ".txt")
 
 
 class Entry(NamedTuple):
@@ -29,25 +36,42 @@ class Entry(NamedTuple):
 class JobFile:
     """The distinct jobs of a file, in its order. Raises UserError, with several problems at a time.
 
-    The jobs are kept in a nameless temporary database, so they take no memory and later edits to the file change
-    nothing. It goes at the end of a `with` block, or with this object.
+    The jobs, and with `keep_rows` a sheet's rows, are kept in a nameless temporary database, so they take no memory
+    and later edits to the file change nothing. It goes at the end of a `with` block, or with this object.
     """
 
     def __init__(
-        self, path: Path, *, encoding: str | None = None, id_column: str | None = None, pageurl: str | None = None
+        self,
+        path: Path,
+        *,
+        encoding: str | None = None,
+        id_column: str | None = None,
+        pageurl: str | None = None,
+        sheet: str | None = None,
+        ignore: Sequence[str] = (),
+        renames: Mapping[str, str] | None = None,
+        constants: Mapping[str, str] | None = None,
+        date_format: str | None = None,
+        files_dir: Path | None = None,
+        keep_rows: bool = False,
     ) -> None:
-        self.path = path
-        self._pageurl = None if pageurl is None else _read_pageurl(pageurl)
+        self.path, self.encoding, self.date_format = path, encoding or "UTF-8", date_format
+        self.table: Table | None = None  # None for JSON
+        self.attached = AttachedFiles(files_dir or path.parent)
+        self.for_every_job = ForEveryJob(pageurl, constants or {})
+        self.has_files = False
+        self._keeps_rows = keep_rows
         self._count = 0
         self._spool = sqlite3.connect("", check_same_thread=False)
         self._close = weakref.finalize(self, self._spool.close)
         try:
             self._spool.execute("create table jobs (job_id text unique, content_hash text, body text, line integer)")
-            self._load(encoding or "UTF-8", id_column)
+            self._spool.execute("create table rows (pickled blob)")
+            self._load(sheet, Layout(id_column, pageurl is None, ignore, renames or {}))
         except OSError as error:
-            raise self._refusal(f"cannot be read: {error.strerror}. Check the path.") from None
+            raise refusal(path, f"cannot be read: {error.strerror}. Check the path.") from None
         except sqlite3.OperationalError as error:
-            raise self._refusal(f"cannot be copied: {error}. Set TMPDIR to a folder with room.") from None
+            raise refusal(path, f"cannot be copied: {error}. Set TMPDIR to a folder with free space.") from None
 
     def __len__(self) -> int:
         return self._count
@@ -60,51 +84,67 @@ class JobFile:
         for row in self._spool.execute("select job_id, content_hash, body from jobs order by rowid"):
             yield Entry(*row)
 
+    def rows(self) -> Iterator[tuple[int, Sequence[Cell], Role | str]]:
+        """Each row's index, its cells, and its role or its job's id."""
+        for (pickled,) in self._spool.execute("select pickled from rows order by rowid"):
+            yield pickle.loads(pickled)
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._close()
 
-    def _load(self, encoding: str, id_column: str | None) -> None:
-        with self._open(encoding) as text:
-            if os.fstat(text.fileno()).st_size > MAX_FILE_BYTES:
-                raise self._refusal("is larger than the limit of 1 GiB. Split it.")
-            source = Source(self.path, text)
-            for record in self._records(source, id_column):
-                for problem in self._add(record):
-                    source.note(record.locate(problem))
-            source.raise_mistakes()
+    def _load(self, sheet: str | None, layout: Layout) -> None:
+        with ExitStack() as files:
+            mistakes, records = self._open(files, sheet, layout)
+            for record in records:
+                for problem in self._add(record, mistakes.line_word):
+                    mistakes.note(record.locate(problem))
+            mistakes.raise_mistakes()
         if not self._count:
-            raise self._refusal("holds no jobs. Add some, or check that it is the right file.")
+            raise refusal(self.path, "holds no jobs. Add some, or check that it is the right file.")
+        if self.table and self.path.suffix.lower() in _TEXT_SHEETS and not self.table.columns.results:
+            given = [flag for flag, value in (("--sheet", sheet), ("--date-format", self.date_format)) if value]
+            self.table.notes += [f"{flag} is for workbooks, and changes nothing in this file." for flag in given]
 
-    def _open(self, encoding: str) -> TextIO:
-        try:
-            return self.path.open(encoding=encoding, errors="surrogateescape")  # Source says where decoding failed
-        except LookupError:
-            raise UserError(f"--encoding {printable(encoding)} is unknown. Try utf-8, cp1252 or utf-16.") from None
-
-    def _records(self, source: Source, id_column: str | None) -> Iterator[Record]:
+    def _open(self, files: ExitStack, sheet: str | None, layout: Layout) -> tuple[Mistakes, Iterator[Record]]:
         suffix = self.path.suffix.lower()
-        if suffix in _SHEETS:
-            return sheet_records(source, id_column, needs_pageurl=self._pageurl is None)
-        if suffix in _WORKBOOKS:
-            raise self._refusal("is a workbook. Save its sheet as CSV UTF-8, and give that file.")
-        if suffix not in _JSON:
-            raise self._refusal("is not named like a job file. End its name in .jsonl, .json or .csv.")
-        if id_column is not None:
-            raise self._refusal("is JSON, and --id-column is for sheets. Give each job a job_id instead.")
-        return json_records(source)
+        if self.path.stat().st_size > MAX_FILE_BYTES:
+            raise refusal(self.path, "is larger than the limit of 1 GiB. Split it.")
+        if suffix in WORKBOOKS:
+            from captcha_pipeline_cli.jobfiles.workbook_sheet import WorkbookSheet  # late: its libraries are slow
 
-    def _add(self, record: Record) -> list[Problem]:
-        if self._pageurl and isinstance(record.data, dict) and record.data.get("pageurl") is None:
-            record.data["pageurl"] = self._pageurl
+            self.table = WorkbookSheet(self.path, sheet, self.date_format, layout, self._keep)
+            return self.table.mistakes, self.table.records()
+        if suffix not in (*_JSON, *_TEXT_SHEETS):
+            raise refusal(self.path, "is not named like a job file. Save it as .xlsx, .ods, .jsonl, .json or .csv.")
+        source = Source(self.path, files.enter_context(self._text()))
+        if suffix in _TEXT_SHEETS:
+            self.table = CsvSheet(source, layout, self._keep)
+            return source, self.table.records()
+        if layout.id_column is not None:
+            raise refusal(self.path, "is JSON, and --id-column is for sheets. Give each job a job_id instead.")
+        if sheet or layout.ignore or layout.renames or self.date_format:
+            raise refusal(self.path, "is JSON, and --sheet, --ignore, --map and --date-format are for sheets.")
+        return source, json_records(source)
+
+    def _text(self) -> TextIO:
         try:
-            job = parse_job(record.data)
+            return self.path.open(encoding=self.encoding, errors="surrogateescape")  # Source says where decoding failed
+        except LookupError:
+            raise UserError(f"--encoding {printable(self.encoding)} is unknown. Try utf-8, cp1252 or utf-16.") from None
+
+    def _keep(self, index: int, cells: Sequence[Cell], role: Role | str) -> None:
+        if self._keeps_rows:
+            self._spool.execute("insert into rows values (?)", [pickle.dumps((index, cells, role))])
+
+    def _add(self, record: Record, line_word: str) -> list[Problem]:
+        try:
+            job = self.attached.pin(self.for_every_job.job(record.data))
         except InvalidJob as error:
             return error.problems
-        if self._pageurl not in (None, job.pageurl):
-            return [Problem(("pageurl",), "differs from --pageurl. Remove one of the two.")]
+        self.has_files |= bool(job.files)
         row = (job.job_id, job.content_hash, job.body, record.line)
         if self._spool.execute("insert or ignore into jobs values (?, ?, ?, ?)", row).rowcount:
             self._count += 1
@@ -114,14 +154,5 @@ class JobFile:
         ).fetchone()
         if content_hash == job.content_hash:
             return []
-        return [Problem(("job_id",), f"{job.job_id} is also on line {line}, with other content. Give each its own id.")]
-
-    def _refusal(self, text: str) -> UserError:
-        return UserError(f"{printable(str(self.path), limit=1000)} {text}")
-
-
-def _read_pageurl(pageurl: str) -> str:
-    try:
-        return normal_url(pageurl.strip())
-    except ValueError as error:
-        raise UserError(f"--pageurl {error}.") from None
+        text = f"{job.job_id} is also on {line_word} {line}, with other content. Give each its own id."
+        return [Problem(("job_id",), text)]

@@ -7,7 +7,8 @@ from functools import partial
 
 from captcha_pipeline.base.validation import Problem
 from captcha_pipeline.model.job import JSON_DECODER, InvalidJob
-from captcha_pipeline_cli.jobfiles.source import MAX_RECORD, TOO_LONG, Mistake, Record, Source
+from captcha_pipeline_cli.jobfiles.mistakes import Mistake, Record
+from captcha_pipeline_cli.jobfiles.source import MAX_RECORD, TOO_LONG, Source
 
 _SPACE = re.compile(r"[ \t\n]*")
 _BETWEEN_MEMBERS = re.compile(r"[ \t\n,:]*")

@@ -1,40 +1,22 @@
-"""A job file's text, and the mistakes found in it."""
+"""The text of a JSON or CSV file."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn, TextIO
+from typing import NoReturn, TextIO
 
-from captcha_pipeline.base.validation import Problem, printable
 from captcha_pipeline.model.job import MAX_MESSAGE_BYTES
-from captcha_pipeline_cli.errors import UserError
+from captcha_pipeline_cli.jobfiles.mistakes import Mistake, Mistakes
 
 MAX_RECORD = MAX_MESSAGE_BYTES  # characters of one job as written, which escapes and indents make longer
 TOO_LONG = "this job is written in more than the limit of 1 MiB. Shorten it, or close a quote that was left open."
-MAX_MISTAKES = 20
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # the latter stand for bytes that could not be decoded
 
 
-class Mistake(NamedTuple):
-    line: int
-    column: int
-    text: str
-
-
-class Record(NamedTuple):
-    """One job, not yet validated."""
-
-    data: Any
-    line: int
-    locate: Callable[[Problem], Mistake]
-
-
-class Source:
+class Source(Mistakes):
     def __init__(self, path: Path, text: TextIO) -> None:
-        self._name = printable(str(path), limit=1000)
+        super().__init__(path)
         self._text = text
         self._line, self._column = 1, 1
-        self._mistakes: list[Mistake] = []
 
     def read(self) -> str:
         """The next line, or a piece of it that is longer than MAX_RECORD. Empty at the end."""
@@ -50,24 +32,6 @@ class Source:
             (self._line + 1, 1) if piece.endswith("\n") else (self._line, self._column + len(piece))
         )
         return piece
-
-    def note(self, mistake: Mistake) -> None:
-        self._mistakes.append(mistake)
-        if len(self._mistakes) >= MAX_MISTAKES:
-            raise self._error(f"Stopped after {MAX_MISTAKES} problems; there may be more.")
-
-    def give_up(self, mistake: Mistake) -> NoReturn:
-        """For a mistake after which the rest cannot be read."""
-        self._mistakes.append(mistake)
-        raise self._error()
-
-    def raise_mistakes(self) -> None:
-        if self._mistakes:
-            raise self._error()
-
-    def _error(self, *closing: str) -> UserError:
-        lines = [f"{self._name}, line {line}, column {column}: {text}" for line, column, text in sorted(self._mistakes)]
-        return UserError("\n".join([*lines, *closing]))
 
     def _refuse_as_text(self, offset: int, what: str) -> NoReturn:
         text = (

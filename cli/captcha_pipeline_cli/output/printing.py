@@ -11,8 +11,7 @@ import click
 from rich.cells import cell_len
 
 from captcha_pipeline.base.validation import printable
-
-_STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # some locales' spreadsheets also run the full-width signs
+from captcha_pipeline_cli.output.formulas import escape_formulas
 
 
 def say(text: str = "") -> None:
@@ -44,7 +43,7 @@ def print_csv(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> None
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
     writer = csv.writer(sys.stdout)
     writer.writerow(columns)
-    writer.writerows([_inert(_plain(row[name])) for name in columns] for row in rows)
+    writer.writerows([escape_formulas(_plain(row[name])) for name in columns] for row in rows)
 
 
 def moment(timestamp: str) -> str:
@@ -58,7 +57,3 @@ def counted(number: int, noun: str) -> str:
 def _plain(value: Any) -> str:
     text = "" if value is None else str(value)
     return text if text.isprintable() else printable(text, limit=len(text))
-
-
-def _inert(cell: str) -> str:
-    return f"'{cell}" if cell.lstrip().startswith(_STARTS_A_FORMULA) else cell
