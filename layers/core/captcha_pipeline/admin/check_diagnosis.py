@@ -20,8 +20,8 @@ def check_findings(settings: Settings) -> Iterator[tuple[str, Literal["ok", "war
     share = threads / settings.provider.threads
     runs = sum(86_400 / check.interval.total_seconds() for check in settings.checks.values())
     taken = (
-        f"{len(settings.checks)} declared, with up to {runs:,.0f} runs per day. They take about {share:.1%} of the plan "
-        f"({threads:.2f} of {settings.provider.threads} threads), if a token takes {_ASSUMED_TOKEN_SECONDS} s"
+        f"{len(settings.checks)} declared, with up to {runs:,.0f} runs per day. They take about {share:.1%} of the "
+        f"plan ({threads:.2f} of {settings.provider.threads} threads), if a token takes {_ASSUMED_TOKEN_SECONDS} s"
     )
     if share > 1:
         yield "checks", "problem", f"{taken}. Runs will be missed, and no other job will start. Run them less often."

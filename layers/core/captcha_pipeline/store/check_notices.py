@@ -1,0 +1,61 @@
+"""The changes that notify_url has yet to accept. One leaves the table only after it was accepted."""
+
+from datetime import timedelta
+
+from psycopg.rows import DictRow
+
+from captcha_pipeline.model.events import CheckChanged
+from captcha_pipeline.store.transaction import Transaction
+from captcha_pipeline.store.upkeep import HISTORY_KEPT
+
+
+def add(tx: Transaction, change: CheckChanged) -> None:
+    tx.execute_privately(
+        "INSERT INTO captcha_check_notices (check_name, at, change, send_at) VALUES (%s, %s, %s, %s)",
+        [change.name, tx.clock, change.model_dump_json(), tx.clock],
+    )
+
+
+def take(tx: Transaction, seconds: float) -> DictRow | None:
+    """A check's oldest notice, so that `up` never overtakes `down`. No other sweeper takes it for `seconds`.
+
+    Those that failed least go first, so one that the receiver always refuses blocks no other check's.
+    """
+    rows = tx.fetch(
+        """UPDATE captcha_check_notices SET send_at = clock_timestamp() + %s, attempts = attempts + 1 WHERE id = (
+               SELECT id FROM captcha_check_notices
+               WHERE id IN (SELECT min(id) FROM captcha_check_notices GROUP BY check_name)
+                   AND send_at <= statement_timestamp()
+               ORDER BY attempts, id LIMIT 1 FOR UPDATE SKIP LOCKED)
+           RETURNING id, at, change, attempts""",
+        [timedelta(seconds=seconds)],
+    )
+    return rows[0] if rows else None
+
+
+def remove(tx: Transaction, notice_id: int) -> None:
+    tx.queue("DELETE FROM captcha_check_notices WHERE id = %s", [notice_id])
+
+
+def postpone(tx: Transaction, notice_id: int, error: str, seconds: float) -> None:
+    """The others wait too: they go to the same address, and each try at one that hangs holds up a sweep."""
+    tx.queue(
+        """UPDATE captcha_check_notices
+           SET send_at = greatest(clock_timestamp() + %(delay)s, CASE WHEN id <> %(id)s THEN send_at END),
+               error = CASE WHEN id = %(id)s THEN %(error)s ELSE error END
+           WHERE id IN (SELECT id FROM captcha_check_notices FOR UPDATE SKIP LOCKED)""",
+        {"id": notice_id, "error": error, "delay": timedelta(seconds=seconds)},
+    )
+
+
+def trouble(tx: Transaction) -> str | None:
+    """Says so if notices are waiting because one failed."""
+    [row] = tx.fetch(
+        """SELECT count(*), (array_agg(error ORDER BY id DESC) FILTER (WHERE error IS NOT NULL))[1] AS error
+           FROM captcha_check_notices"""
+    )
+    return row["error"] and f"notify_url {row['error']}. Changes that are waiting to be sent: {row['count']}."
+
+
+def prune(tx: Transaction) -> None:
+    tx.queue("DELETE FROM captcha_check_notices WHERE at < now() - %s", [HISTORY_KEPT])

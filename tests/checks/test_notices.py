@@ -1,0 +1,67 @@
+import logging
+
+import pytest
+
+from captcha_pipeline.admin.check_notices import headline
+from captcha_pipeline_cli.simulators import Refuse, Status
+
+ONE_FAILURE = {"failures_before_alarm": 1}
+SLOW_RETRIES = {"retry_delay": 30}
+
+
+def test_a_notice_says_which_check_since_when_why_and_where_to_look(make_watch):
+    watch = make_watch({"contact": ONE_FAILURE})
+    watch.site.inject("post", Refuse())
+    watch.work()
+    [notice], [event] = watch.webhook.accepted, watch.events()
+    assert {key: notice[key] for key in event if key not in ("event_id", "at")}.items() <= event.items()
+    first, step, words, where = notice["text"].splitlines()
+    assert first == f"Check `contact` is down, since {notice['since'][:19].replace('T', ' ')} UTC."
+    assert step.startswith("Failed at the post: `post_refused")
+    assert words == f"The site says: `{notice['site_message']}`"
+    assert where == "Its runs: `captcha-pipeline checks contact`"
+    assert watch.webhook.headers[0]["Content-Type"] == "application/json"
+
+
+def test_a_sites_words_cannot_mention_or_link_in_a_chat():
+    words = "<!channel> `@all`\n<https://evil.example.test|sign in>"
+    change = {"name": "a", "status": "down", "since": "2027-01-08T12:00:00Z", "reason": None, "detail": None}
+    said = headline(change | {"site_message": words}).splitlines()[1]
+    assert said == "The site says: `\u2039!channel\u203a '@all' \u2039https://evil.example.test|sign in\u203a`"
+
+
+@pytest.mark.parametrize("answer", [500, (302, {"Location": "/elsewhere"})])
+def test_a_refused_notice_is_sent_again_in_order_and_its_address_stays_secret(make_watch, caplog, answer):
+    caplog.set_level(logging.INFO)
+    watch = make_watch({"contact": ONE_FAILURE}, timing=SLOW_RETRIES)
+    watch.webhook.answers = [answer] * 2
+    watch.site.inject("post", Refuse())
+    watch.work()
+    watch.work()
+    assert len(watch.webhook.received) == 1  # not at each sweep
+    watch.intervals()
+    report = watch.rig.operate("checks")
+    assert report["notify_error"].startswith("notify_url answered ")
+    assert report["notify_error"].endswith("waiting to be sent: 2.")
+
+    watch.intervals()
+    assert [notice["status"] for notice in watch.webhook.received] == ["down", "down", "down", "up"]
+    assert watch.webhook.received[0] == watch.webhook.received[2]
+    assert watch.rig.operate("checks")["notify_error"] is None
+    told = [report, watch.rig.operate("settings"), watch.rig.operate("doctor"), *map(vars, caplog.records)]
+    assert "notice not delivered" in str(told)
+    assert "s3cr3t" not in str(told)
+    assert "the form was refused" not in str(list(map(vars, caplog.records)))
+
+
+def test_a_notice_that_is_always_refused_blocks_no_other_checks(make_watch):
+    watch = make_watch({"contact": ONE_FAILURE, "signup": ONE_FAILURE}, timing=SLOW_RETRIES)
+    watch.webhook.answers = [(429, {"Retry-After": "120"}), 200, 400]
+    watch.site.inject("page", Status(502), times=None)
+    watch.work()
+    watch.rig.pass_time(100)
+    watch.work()
+    assert len(watch.webhook.received) == 1
+    watch.rig.pass_time(30)
+    watch.work()
+    assert watch.webhook.changes() == [("signup", "down")]
