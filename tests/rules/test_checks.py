@@ -5,7 +5,7 @@ import pytest
 from captcha_pipeline.config.checks import Check
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.rules import checks as rules
-from captcha_pipeline.rules.checks import Health, Result, Status
+from captcha_pipeline.rules.checks import Health, Result, Run, Status
 
 FRIDAY_NOON = datetime(2027, 1, 8, 12, tzinfo=UTC)
 DAY = 24 * 60
@@ -176,3 +176,24 @@ def test_a_weekend_without_runs_does_not_make_a_check_stale(now, status):
 )
 def test_uptime(passed, failed, uptime):
     assert rules.uptime(passed, failed) == uptime
+
+
+@pytest.mark.parametrize(
+    ("status", "newest_first", "chosen"),
+    [
+        ("new", "", None),
+        ("new", ".", None),
+        ("up", ".+x", 1),
+        ("up", "x+", 0),
+        ("down", ".?xx", 2),
+        ("stale", "", None),
+        ("stale", ".", 0),
+        ("stale", ".?+", 1),
+        ("stale", ".+?", 0),
+        ("stale", "+?", None),
+        ("stale", "x+", 0),
+    ],
+)
+def test_the_run_that_explains_a_status(status, newest_first, chosen):
+    runs = [Run(str(at), minute(0), None, RESULTS.get(sign), Reason.PAUSED) for at, sign in enumerate(newest_first)]
+    assert rules.explaining_run(Status(status), runs) is (None if chosen is None else runs[chosen])
