@@ -56,7 +56,7 @@ def test_a_form_that_a_script_posts_goes_to_submit_url_with_its_own_fields(site)
     ("page", "job", "cause"),
     [
         (WIDGET, {}, "holds no form"),
-        (bare("a") + SEARCH + WIDGET, {}, r"2 forms that could be meant.*#a, form\[action"),
+        (bare("a") + "<form method=post action=/b></form>" + WIDGET, {}, r"2 forms that could be.*#a, form\[action"),
         (form(), {"form": "#nope"}, "matches no form"),
         (form(), {"form": "div"}, "matches no form"),
         (form() + form(), {"form": "form"}, "matches 2 forms"),
@@ -64,7 +64,7 @@ def test_a_form_that_a_script_posts_goes_to_submit_url_with_its_own_fields(site)
         (form(attributes="method=dialog"), {}, "method dialog"),
         (form("<button formmethod=get></button>"), {}, "method GET"),
         (form(attributes="method=post action='javascript:go()'"), {}, "give submit_url"),
-        (form("<input type=file name=cv>"), {"fields": {"cv": "private.pdf"}}, "attachments are not supported"),
+        (form("<input type=file name=cv>"), {"fields": {"cv": "private.pdf"}}, "Give the file under files"),
         (form("<input name=a>"), {"fields": {"a": True}}, "fields.a is not a box"),
         (form("<input type=radio name=a><input type=radio name=a>"), {"fields": {"a": True}}, "which to tick"),
     ],

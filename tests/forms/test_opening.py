@@ -143,7 +143,7 @@ def test_an_unusable_image_is_refused_with_its_cause(site, inside, cause):
 def test_fields_are_not_posted_to_a_login_page_that_stands_in_for_the_form(site):
     site.routes["/private"] = redirect("/form?next=/private")
     page = form("<input type=password name=secret>")
-    with pytest.raises(Permanent, match="Logins are not supported"):
+    with pytest.raises(Permanent, match="add sign_in to the target"):
         site.visit(page, path="/private").open(soon())
     site.submit(page, path="/private", fields={"secret": "new"})
     assert [post.fields[0] for post in site.posts] == [("secret", "new")]

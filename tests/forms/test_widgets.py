@@ -1,6 +1,4 @@
-"""Reading the widget, and describing a page. Scripts are only named here, never fetched."""
-
-import json
+"""Reading the widget. Scripts are only named here, never fetched."""
 
 import pytest
 
@@ -95,55 +93,12 @@ CONTROLS = (
 )
 
 
-def control(name, kind, *, required=True, options=(), has_default=False):
-    rest = {"required": required, "disabled": False, "options": list(options), "has_default": has_default}
-    return {"name": name, "kind": kind, **rest}
-
-
-def test_a_description_shows_the_form_and_nothing_private(site):
-    html = f"<form method=post action='/send?private'>{CONTROLS}{TURNSTILE}</form>"
-    description = site.visit(html, path="/form?private", fields={"emial": "private"}).describe(soon())
-    assert json.loads(json.dumps(description)) == {
-        "page": f"{site.origin}/form",
-        "form": {
-            "action": f"{site.origin}/send",
-            "method": "POST",
-            "encoding": "application/x-www-form-urlencoded",
-            "charset": "utf-8",
-        },
-        "controls": [
-            control("csrf", "hidden", required=False, has_default=True),
-            control("email", "email"),
-            control("topic", "select", options=["", "Sales"]),
-            control("agree", "checkbox", options=["1"], has_default=True),
-        ],
-        "widget": {"type": "turnstile", "sitekey": "T", "invisible": False, "action": None, "enterprise": False},
-        "unknown_fields": ["emial"],
-        "missing_required": ["email", "topic", "agree"],
-    }
-    assert site.posts == []
-
-
-@pytest.mark.parametrize(
-    ("inside", "found"),
-    [(WIDGET, "recaptcha_v2"), (V3, "recaptcha_v3"), (TURNSTILE, "turnstile"), (HCAPTCHA, "hcaptcha")],
-)
-def test_a_bare_job_learns_the_pages_own_challenge(site, inside, found):
-    visit = site.visit(page(inside))
-    widget, challenge = visit.describe(soon())["widget"], visit.suggested_challenge(soon())
-    assert (widget["type"], widget["sitekey"]) == (challenge.type, challenge.sitekey)
-    assert (challenge.type, len(site.requests)) == (found, 1)
-
-
-def test_a_page_with_no_widget_can_be_described(site):
-    assert site.visit(page("<img src=/captcha>")).describe(soon())["widget"] is None
-
-
 def test_many_jobs_are_reviewed_with_one_page_load(site):
     visit = site.visit(form(CONTROLS))
 
     def review(**job):
-        return visit.review(parse_job({"job_id": "2", "pageurl": f"{site.origin}/form", **job}), soon())
+        found = visit.review(parse_job({"job_id": "2", "pageurl": f"{site.origin}/form", **job}), soon())
+        return {key: found[key] for key in ("unknown_fields", "missing_required")}
 
     whole = {"email": "a@example.test", "topic": "Sales", "agree": True}
     assert review(fields=whole) == {"unknown_fields": [], "missing_required": []}

@@ -4,70 +4,164 @@ from dataclasses import dataclass
 from typing import Any
 
 from captcha_pipeline.base.urls import Url
+from captcha_pipeline.base.validation import printable
 from captcha_pipeline.config import Target
-from captcha_pipeline.model.captcha_types import TRAITS, Challenge
+from captcha_pipeline.config.targets import Csrf
+from captcha_pipeline.model.captcha_types import CaptchaType, Challenge
+from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import Job
-from captcha_pipeline.target.fetching import (
-    require_declared,
-)
-from captcha_pipeline.target.forms import challenges, describing
+from captcha_pipeline.model.states import Reason
+from captcha_pipeline.target.drafting import Draft, draft_post, find_form
+from captcha_pipeline.target.fetching import require_declared
+from captcha_pipeline.target.forms import challenges, describing, findings, steps
 from captcha_pipeline.target.forms.choosing import choose_form
-from captcha_pipeline.target.forms.controls import Form
+from captcha_pipeline.target.forms.entries import texts_of
+from captcha_pipeline.target.forms.filling import choices, is_choice
 from captcha_pipeline.target.forms.page import Page
-from captcha_pipeline.target.forms.submission import Submission, prepare
+from captcha_pipeline.target.forms.submission import Submission
+from captcha_pipeline.target.forms.token_fields import TokenFields, token_fields
+from captcha_pipeline.target.forms.uploads import Contents, bad_file
+from captcha_pipeline.target.surveying import survey
 
 
 @dataclass(frozen=True, repr=False)
 class Plan:
     submission: Submission
-    token_field: str
-    challenge: Challenge | Url  # an image that is still to be fetched
+    token_fields: TokenFields
+    challenge: Challenge | Url | None  # a URL is of an image that is still to be fetched
+    headers: dict[str, str]
+    own_values: list[str]  # the job's, in each spelling in which a site may repeat them
+    progress: steps.Progress
+
+    @property
+    def action(self) -> Url:
+        return self.submission.action
+
+    @property
+    def token_field(self) -> str:
+        return self.token_fields.names[-1]
+
+    @property
+    def unplaced(self) -> tuple[str, ...]:
+        """The job's keys that neither this step nor an earlier one has sent."""
+        fields, files = self.progress.unplaced_fields, self.progress.unplaced_files
+        return (*(f"fields.{key}" for key in fields), *(f"files.{key}" for key in files))
+
+    def encode(self, token: str | None) -> tuple[dict[str, str], bytes]:
+        """The post's own headers, and its body."""
+        content_type, body = self.submission.encode(dict.fromkeys(self.token_fields.names, token) if token else {})
+        return {**self.headers, "Content-Type": content_type}, body
 
 
-def plan_post(page: Page, job: Job, target: Target) -> Plan:
-    form, submission = _submission(page, job, target)
-    challenge: Challenge | Url
-    if job.image_selector and job.token_field:
-        source, token_field = challenges.image_source(page, form, job, job.image_selector), job.token_field
-        if isinstance(source, Url):
-            require_declared(target, "the image", source)
-        challenge = source if isinstance(source, Url) else Challenge(job.type, str(page.url), image=source)
-    else:
-        challenge, token_field = challenges.token_challenge(page, form, job)
-    submission.entries({token_field: "token"})  # a field that does not suit its control must cost no solve
-    return Plan(submission, token_field, challenge)
+def plan_post(
+    page: Page, job: Job, target: Target, *, previous: Plan | None = None, contents: Contents | None = None
+) -> Plan:
+    """`previous` is the step that led to this page. Raises Permanent, so that what is wrong costs no solve."""
+    draft = draft_post(page, job, target, previous.progress if previous else None, contents)
+    plan = _plan(page, job, target, draft, previous)
+    if target.strict:
+        if found := _inspect(page, target, draft, plan):
+            raise Permanent(Reason.BAD_FIELD, str(found))
+        if previous and not draft.submission.form.fields:
+            _require_all_placed(plan)
+    return plan
 
 
-def _submission(page: Page, job: Job, target: Target) -> tuple[Form | None, Submission]:
-    form = choose_form(page, job)
-    submission = prepare(page, form, job)
-    require_declared(target, "submit_url" if job.submit_url else "the form's action", submission.action)
-    return form, submission
-
-
-def describe(page: Page, job: Job, target: Target) -> dict[str, Any]:
-    """The form and the widget as JSON-ready data, whatever the job's type. Names are as the page spells them."""
-    form, submission = _submission(page, job, target)
-    widget = challenges.likeliest_widget(page, form, job)
-    token_field = job.token_field or (widget and widget.token_field) or TRAITS[job.type].token_field
+def review(page: Page, job: Job, target: Target) -> dict[str, Any]:
+    """What `strict` would refuse, and what would be sent. Raises what stops a job with or without `strict`."""
+    draft = draft_post(page, job, target)
+    plan = _plan(page, job, target, draft, None)
+    found = _inspect(page, target, draft, plan)
     return {
-        "page": page.url.without_query,
-        "form": describing.describe_form(submission),
-        "controls": describing.describe_controls(submission),
-        "widget": describing.describe_widget(widget) if widget else None,
-        **describing.review_fields(submission, token_field),
+        "unknown_fields": list(found.unknown),
+        "nearest": {key: near for key, near in found.unknown.items() if near},
+        "missing_required": list(found.missing),
+        "bad_values": found.bad_values,
+        "sent": describing.describe_entries(draft.names, plan.submission, plan.token_fields.names),
     }
 
 
-def review(page: Page, job: Job, target: Target) -> dict[str, list[str]]:
-    """`unknown_fields` and `missing_required`. Raises what `plan_post` would."""
-    plan = plan_post(page, job, target)
-    return describing.review_fields(plan.submission, plan.token_field)
+def describe(page: Page, job: Job, target: Target) -> dict[str, Any]:
+    return survey(page, job, target).description
 
 
 def suggested_challenge(page: Page, job: Job) -> Challenge:
-    """The challenge of the widget that `describe` found, in place of the job's type."""
     form = choose_form(page, job)
     widget = challenges.likeliest_widget(page, form, job)
     job = job.model_copy(update={"type": widget.types[0]}) if widget and widget.types else job
     return challenges.token_challenge(page, form, job)[0]
+
+
+def unknown_fields(page: Page, job: Job, target: Target) -> dict[str, str | None]:
+    """The keys that the form lacks, each with the nearest field. No value is looked at. Raises Permanent."""
+    form = find_form(page, job, target)
+    if target.next_step or not (form and form.controls):
+        return {}
+    names = page.names_in(form)
+    return {key: names.nearest(key) for key in job.fields if not names.meanings(key) and key != job.token_field}
+
+
+def _plan(page: Page, job: Job, target: Target, draft: Draft, previous: Plan | None) -> Plan:
+    before, submission = previous.progress if previous else None, draft.submission
+    challenge, token = None, TokenFields()
+    if job.type is not CaptchaType.NONE and (not target.next_step or steps.needs_token(page, draft.form, job, before)):
+        challenge, token = _challenge(page, job, target, draft)
+    submission.entries(dict.fromkeys(token.names, "token"))  # raises for a field that does not suit its control
+    progress = steps.Progress(
+        submission.action,
+        submission.form.attributes.get("id"),
+        draft.unplaced_fields,
+        draft.unplaced_files,
+        is_solved=bool(challenge or (before and before.is_solved)),
+    )
+    own_values = dict.fromkeys([*(previous.own_values if previous else ()), *_own_values(page, job, draft)])
+    headers = _csrf_header(page, target.csrf) if target.csrf else {}
+    return Plan(submission, token, challenge, headers, list(filter(None, own_values)), progress)
+
+
+def _challenge(page: Page, job: Job, target: Target, draft: Draft) -> tuple[Challenge | Url, TokenFields]:
+    if job.type is not CaptchaType.IMAGE:
+        challenge, widget = challenges.token_challenge(page, draft.form, job)
+        return challenge, token_fields(draft.submission.form, job, widget, draft.filling.fields)
+    if not (job.image_selector and job.token_field):
+        fix = "Give image_selector (the picture) and token_field (where the answer goes), in the job or its target."
+        raise Permanent(Reason.BAD_IMAGE, f"the job's type is image. {fix}")
+    source, token = challenges.image_source(page, draft.form, job, job.image_selector), TokenFields((job.token_field,))
+    if isinstance(source, Url):
+        require_declared(target, "the image", source)
+        return source, token
+    return Challenge(job.type, str(page.url), image=source), token
+
+
+def _inspect(page: Page, target: Target, draft: Draft, plan: Plan) -> findings.Findings:
+    unknown = [] if target.next_step or not draft.names.groups else draft.filling.unknown
+    return findings.inspect(page, draft.names, draft.filling, plan.submission, plan.token_fields, unknown)
+
+
+def _require_all_placed(plan: Plan) -> None:
+    """A later step that asks for nothing is the one that confirms."""
+    problem = "has had no control in any step, and this one only confirms. Fix the key or, if more steps follow, "
+    problem += "turn strict off."
+    if files := plan.progress.unplaced_files:
+        raise bad_file(files[0], problem)
+    if fields := plan.progress.unplaced_fields:
+        raise Permanent(Reason.BAD_FIELD, f"fields.{printable(fields[0])} {problem}")
+
+
+def _own_values(page: Page, job: Job, draft: Draft) -> list[str]:
+    values = [text for value in job.fields.values() for text in texts_of(value)]
+    values += (file.name for files in job.files.values() for file in files)
+    for name, value in draft.filling.fields.items():
+        values += (sent := texts_of(value))
+        if is_choice(group := draft.names.groups[name]):
+            values += (option.label for option in choices(page, group) if option.value in sent)
+    return values
+
+
+def _csrf_header(page: Page, csrf: Csrf) -> dict[str, str]:
+    found = page.select_attributes(csrf.selector)
+    value = (found[0].get("content") or found[0].get("value", "")).strip() if found else ""
+    if not (value and value.isascii() and value.isprintable()):
+        problem = "an element whose content or value cannot go in a header" if found else "nothing"
+        raise Permanent(Reason.BAD_FORM, f"csrf.selector matches {problem} on {page.where}. Fix the selector.")
+    return {csrf.header: value}

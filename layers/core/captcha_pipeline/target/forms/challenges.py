@@ -6,13 +6,13 @@ from urllib.parse import unquote_to_bytes
 
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import printable
-from captcha_pipeline.model.captcha_types import TRAITS, CaptchaType, Challenge
+from captcha_pipeline.model.captcha_types import CaptchaType, Challenge
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import Job
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.target.forms.controls import Form
 from captcha_pipeline.target.forms.page import Page
-from captcha_pipeline.target.forms.widgets import V2, V3, Widget
+from captcha_pipeline.target.forms.widgets import TURNSTILE, V2, V3, Widget
 
 MAX_IMAGE_BYTES = 100_000  # the provider's limit
 MAX_SITEKEY_LENGTH = 1000
@@ -30,21 +30,25 @@ def likeliest_widget(page: Page, form: Form | None, job: Job) -> Widget | None:
     return max(widgets_for(page, form), key=lambda widget: (job.type in widget.types, bool(widget.types)), default=None)
 
 
-def token_challenge(page: Page, form: Form | None, job: Job) -> tuple[Challenge, str]:
-    """The challenge, and the field for its token. Raises Permanent."""
+def token_challenge(page: Page, form: Form | None, job: Job) -> tuple[Challenge, Widget]:
+    """Raises Permanent."""
     widget = _matching_widget(page, form, job) or Widget((job.type,), "")
-    where = printable(page.url.without_query)
     if widget.enterprise:
-        raise Permanent(Reason.UNSUPPORTED_TYPE, f"{where} uses reCAPTCHA Enterprise, which is not supported.")
+        raise Permanent(Reason.UNSUPPORTED_TYPE, f"{page.where} uses reCAPTCHA Enterprise, which is not supported.")
     sitekey = job.sitekey or widget.sitekey
     if not sitekey or len(sitekey) > MAX_SITEKEY_LENGTH or not sitekey.isprintable():
-        fix = "Give sitekey or, for a picture, set type to image."
-        raise Permanent(Reason.BAD_SITEKEY, f"found no {job.type} site key for the form on {where}. {fix}")
+        fix = "If a script draws the widget, give sitekey. For a picture set type to image, and for no CAPTCHA to none."
+        raise Permanent(Reason.BAD_SITEKEY, f"found no {job.type} site key for the form on {page.where}. {fix}")
     invisible = job.type is V2 and (job.invisible or widget.invisible)
-    action = (job.action or widget.action) if job.type is V3 else None
-    token_field = job.token_field or widget.token_field or TRAITS[job.type].token_field
-    assert token_field
-    return Challenge(job.type, str(page.url), sitekey, invisible, action), token_field
+    action = None
+    if job.type in (V3, TURNSTILE):
+        found = [job.action] if job.action else stated_actions(page, form, widget, job.type)
+        action = found[0] if len(found) == 1 else None
+    return Challenge(job.type, str(page.url), sitekey, invisible, action), widget
+
+
+def stated_actions(page: Page, form: Form | None, widget: Widget, captcha_type: CaptchaType) -> list[str]:
+    return [widget.action] if widget.action else page.actions_for(form) if captcha_type is V3 else []
 
 
 def _matching_widget(page: Page, form: Form | None, job: Job) -> Widget | None:
@@ -59,17 +63,16 @@ def _matching_widget(page: Page, form: Form | None, job: Job) -> Widget | None:
         raise _wrong_type(page, others[0], job.type)
     matching = matching or widgets
     if not job.sitekey and len({widget.sitekey for widget in matching}) > 1:
-        where = printable(page.url.without_query)
-        raise Permanent(Reason.BAD_SITEKEY, f"{where} has several {job.type} site keys. Give sitekey.")
+        raise Permanent(Reason.BAD_SITEKEY, f"{page.where} has several {job.type} site keys. Give sitekey.")
     return next((widget for widget in matching if widget.sitekey == job.sitekey), matching[0] if matching else None)
 
 
 def _wrong_type(page: Page, widget: Widget, wanted: CaptchaType) -> Permanent:
-    where, found = printable(page.url.without_query), widget.types[0]
+    found = widget.types[0]
     fix = f"Set type to {found}."
     if found is CaptchaType.HCAPTCHA:
         fix = "CaptchaAI does not solve hCaptcha; with a service that does, set type to hcaptcha."
-    return Permanent(Reason.WRONG_TYPE, f"the job's type is {wanted}, but the widget on {where} is {found}. {fix}")
+    return Permanent(Reason.WRONG_TYPE, f"the job's type is {wanted}, but the widget on {page.where} is {found}. {fix}")
 
 
 def image_source(page: Page, form: Form | None, job: Job, selector: str) -> Url | bytes:
@@ -78,7 +81,7 @@ def image_source(page: Page, form: Form | None, job: Job, selector: str) -> Url 
     sources = {src.strip() for src, owner in images if owner is form} or {src.strip() for src, _ in images}
     if not sources and (widgets := [widget for widget in widgets_for(page, form) if widget.types and widget.form]):
         raise _wrong_type(page, widgets[0], job.type)
-    subject = f"image_selector {printable(selector)} on {printable(page.url.without_query)}"
+    subject = f"image_selector {printable(selector)} on {page.where}"
     if len(sources) != 1:
         raise Permanent(Reason.BAD_IMAGE, f"{subject} matches {len(sources)} img elements. It must match one.")
     [source] = sources

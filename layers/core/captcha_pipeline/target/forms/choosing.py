@@ -2,42 +2,41 @@
 
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import printable
-from captcha_pipeline.model.captcha_types import TRAITS
+from captcha_pipeline.model.captcha_types import TRAITS, CaptchaType
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import Job
 from captcha_pipeline.model.states import Reason
+from captcha_pipeline.target.forms import blockers, purposes
 from captcha_pipeline.target.forms.controls import Form
 from captcha_pipeline.target.forms.page import Page
+from captcha_pipeline.target.forms.token_fields import own_fields
+
+_MAX_COMPARED = 100  # forms whose labels are compared with a job's fields
 
 
-def choose_form(page: Page, job: Job) -> Form | None:
+def choose_form(page: Page, job: Job, *, signs_in: bool = False, has_steps: bool = False) -> Form | None:
     """None if the job needs no form and none is meant. Raises Permanent."""
-    where = printable(page.url.without_query)
-    holders = [] if job.form else _holders(page, job)
-    candidates = page.select_forms(job.form) if job.form else holders or page.forms
-    if len(candidates) > 1 and job.submit_url:
-        matching = _posting_to(Url.parse(job.submit_url), page, candidates)
-    else:
-        matching = candidates
-    if job.submit_url and (job.sitekey or job.image_selector) and not (job.form or holders):
-        matching = [form for form in matching if not _is_search_box(form, page, Url.parse(job.submit_url))]
-        if not matching:
-            return None
-    if len(matching) == 1:
-        return matching[0]
     if job.form:
-        count = f"{len(candidates)} forms" if candidates else "no form"
-        problem = f"the selector {printable(job.form)} matches {count} on {where}. It must match one form element"
-    elif candidates:
-        problem = f"{where} has {len(candidates)} forms that could be meant. Name one with form, a CSS selector"
+        candidates = page.select_forms(job.form)
+    elif holders := holders_of_widget(page, job):
+        candidates = _among_holders(page, job, holders, has_steps)
+    elif job.submit_url and (job.sitekey or job.image_selector or job.type is CaptchaType.NONE):
+        return _form_of_script(page, job, Url.parse(job.submit_url), signs_in)
     else:
-        problem = f"{where} holds no form. Fix pageurl or, if a script draws the form, give submit_url and sitekey"
-    listed = ", ".join(map(_label, (candidates or page.forms)[:5]))
-    raise Permanent(Reason.BAD_FORM, f"{problem} (found: {listed})." if listed else f"{problem}.")
+        candidates = _without_widget(page, job, has_steps)
+    if len(candidates) > 1 and job.submit_url:
+        candidates = _posting_to(Url.parse(job.submit_url), page, candidates) or candidates
+    if not candidates:
+        raise no_form(page, job, signs_in)
+    if len(candidates) > 1:
+        raise several_forms(page, job, candidates)
+    if not job.form and _stands_in_for_the_form(page, job, candidates[0]):
+        raise no_form(page, job, signs_in)
+    return candidates[0]
 
 
-def _holders(page: Page, job: Job) -> list[Form]:
-    """The forms that hold the widget, by the best evidence that there is."""
+def holders_of_widget(page: Page, job: Job) -> list[Form]:
+    """By the best evidence that there is."""
     of_type = [widget for widget in page.widgets if widget.may_be(job.type)]
     token_field = job.token_field or TRAITS[job.type].token_field
     evidence: list[list[Form | None]] = [
@@ -50,27 +49,146 @@ def _holders(page: Page, job: Job) -> list[Form]:
     return next(filter(None, ([form for form in dict.fromkeys(forms) if form] for forms in evidence)), [])
 
 
+def held(page: Page, form: Form, keys: list[str]) -> int:
+    """How many of the keys mean a control of the form."""
+    names = page.names_in(form)
+    return sum(bool(names.meanings(key)) for key in keys)
+
+
+def several_forms(page: Page, job: Job, forms: list[Form]) -> Permanent:
+    problem = f"{page.where} has {len(forms)} forms that could be meant. Name one with form, a CSS selector"
+    if job.form:
+        problem = f"the selector {printable(job.form)} matches {len(forms)} forms on {page.where}. It must match one"
+    return Permanent(Reason.BAD_FORM, f"{problem} (found: {purposes.listed(forms)}).")
+
+
+def no_form(page: Page, job: Job, signs_in: bool) -> Permanent:
+    if check := blockers.in_place_of_page(page.html):
+        return blockers.blocked(page.where, check)
+    subject = page.where + (f', headed "{printable(page.heading, 100)}",' if page.heading else "")
+    if _has_moved(page, job):
+        subject = f"pageurl redirects to {subject.removesuffix(',')}, which"
+    others = [form for form in page.forms if not purposes.is_search_box(form)]
+    sign_in = "the page needs a sign-in: add sign_in to the target"
+    sign_in = "the target's account may not use this page" if signs_in else sign_in
+    if any(map(purposes.is_sign_in, others)) and all(map(_is_on_any_page, others)) and not _in_margins(others):
+        return Permanent(Reason.BAD_FORM, f"{subject} asks for a password in place of the form. Probably {sign_in}.")
+    causes = f"Perhaps {sign_in}. Or a script draws the form: give submit_url and sitekey. Or pageurl is wrong."
+    found = f" (found: {purposes.listed(others)})" if others else ""
+    if job.form:
+        problem = f"the selector {printable(job.form)} matches no form: {subject} holds"
+        problem += f" others{found}. Fix form." if others else " none to post."
+    elif others:
+        problem = f"{subject} holds no form with the widget or the job's fields{found}. If one is meant, give form."
+    else:
+        problem = f"{subject} holds no form to post."
+    return Permanent(Reason.BAD_FORM, f"{problem} {causes}")
+
+
+def _among_holders(page: Page, job: Job, holders: list[Form], has_steps: bool) -> list[Form]:
+    holders = _with_most_fields(page, job, [form for form in holders if not purposes.is_search_box(form)] or holders)
+    keys = _keys(job)
+    if not keys or len(page.forms) == 1 or held(page, holders[0], keys) == len(keys):
+        return holders
+    # The widget may be that of a newsletter or a sign-in box beside the job's form.
+    better = [
+        form
+        for form in _without_widget(page, job, has_steps)
+        if held(page, form, keys) > held(page, holders[0], keys) and not purposes.is_incidental(form)
+    ]
+    is_other_type = not any(widget.form in holders and widget.may_be(job.type) for widget in page.widgets)
+    return better if better and (is_other_type or all(map(_is_on_any_page, holders))) else holders + better
+
+
+def _without_widget(page: Page, job: Job, has_steps: bool) -> list[Form]:
+    forms = [form for form in page.forms if not _is_search_box(page, job, form)]
+    if job.submit_url and (aimed := _posting_to(Url.parse(job.submit_url), page, forms)):
+        return _with_most_fields(page, job, aimed)
+    fitting = [form for form in forms[:_MAX_COMPARED] if _may_be_meant(page, job, form, has_steps)]
+    return _with_most_fields(page, job, fitting + forms[_MAX_COMPARED:])
+
+
+def _may_be_meant(page: Page, job: Job, form: Form, has_steps: bool) -> bool:
+    keys = _keys(job)
+    if not keys:
+        return not purposes.is_sign_in(form) and not (form.in_margin and purposes.is_incidental(form))
+    count = held(page, form, keys)
+    if has_steps and not _is_on_any_page(form):  # the first step may ask for nothing
+        return True
+    shares_one_by_chance = _is_on_any_page(form) or (len(form.fields) == 1 and len(keys) > 2)
+    return count == len(keys) or (count > 0 and not shares_one_by_chance)
+
+
+def _with_most_fields(page: Page, job: Job, forms: list[Form]) -> list[Form]:
+    if not 1 < len(forms) <= _MAX_COMPARED:
+        return forms
+    keys = _keys(job)
+    ranks = {
+        form: (
+            held(page, form, keys),
+            purposes.posts(form) or bool(job.submit_url),
+            not _is_on_any_page(form),
+            job.type is CaptchaType.RECAPTCHA_V3 and bool(own_fields(form)),
+        )
+        for form in forms
+    }
+    best = max(ranks.values())
+    return [form for form in forms if ranks[form] == best]
+
+
+def _form_of_script(page: Page, job: Job, submit_url: Url, signs_in: bool) -> Form | None:
+    """The job says where to post and what to solve, so the page need hold no form."""
+    candidates = _without_widget(page, job, has_steps=False)
+    if len(page.forms) > 1:
+        candidates = _posting_to(submit_url, page, candidates) or [
+            form for form in candidates if not form.attributes.get("action")
+        ]
+    if len(candidates) == 1:
+        return candidates[0]
+    asks_to_sign_in = any(purposes.is_sign_in(form) and not form.in_margin for form in page.forms)
+    if blockers.in_place_of_page(page.html) or (asks_to_sign_in and _has_moved(page, job)):
+        raise no_form(page, job, signs_in)
+    if candidates:
+        raise several_forms(page, job, candidates)
+    return None
+
+
+def _stands_in_for_the_form(page: Page, job: Job, form: Form) -> bool:
+    """A sign-in page often has a CAPTCHA of its own, and the job's fields must not be posted to it."""
+    passwords = {control.name for control in purposes.passwords(form)}
+    if not passwords:
+        return False
+    names, keys = page.names_in(form), _keys(job)
+    if any(meant.name in passwords for key in keys for meant in names.meanings(key)):
+        return False
+    return _has_moved(page, job) or (purposes.is_sign_in(form) and bool(keys))
+
+
+def _is_search_box(page: Page, job: Job, form: Form) -> bool:
+    """A form that states no method may be one that a script posts to submit_url."""
+    if job.submit_url and not form.attributes.get("method"):
+        leads_elsewhere = form.attributes.get("action") and not _posting_to(Url.parse(job.submit_url), page, [form])
+        return bool(leads_elsewhere) and purposes.is_search_box(form)
+    return purposes.is_search_box(form)
+
+
+def _is_on_any_page(form: Form) -> bool:
+    return purposes.is_incidental(form) or purposes.is_sign_in(form)
+
+
+def _in_margins(forms: list[Form]) -> bool:
+    return all(form.in_margin for form in forms)
+
+
+def _has_moved(page: Page, job: Job) -> bool:
+    return page.url.path.rstrip("/") != Url.parse(job.pageurl).path.rstrip("/")
+
+
+def _keys(job: Job) -> list[str]:
+    return [*job.fields, *job.files]
+
+
 def _posting_to(url: Url, page: Page, forms: list[Form]) -> list[Form]:
-    actions = {form: action for form in forms if (action := _action(form, page))}
+    actions = {form: action for form in forms if (action := purposes.action_of(form, page))}
     exact = [form for form, action in actions.items() if action == url]
     return exact or [form for form, action in actions.items() if action.without_query == url.without_query]
-
-
-def _action(form: Form, page: Page) -> Url | None:
-    try:
-        return page.resolve(action) if (action := form.attributes.get("action")) else page.url
-    except ValueError:
-        return None
-
-
-def _is_search_box(form: Form, page: Page, submit_url: Url) -> bool:
-    """It says that it posts nothing, and leads elsewhere."""
-    method = form.attributes.get("method", "get" if form.attributes.get("action") else "").lower()
-    return method not in ("post", "") and not _posting_to(submit_url, page, [form])
-
-
-def _label(form: Form) -> str:
-    if form.attributes.get("id"):
-        return printable(f"#{form.attributes['id']}", 60)
-    key = next((key for key in ("name", "action") if form.attributes.get(key)), None)
-    return printable(f'form[{key}^="{form.attributes[key].partition("?")[0]}"]', 80) if key else "form"

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from captcha_pipeline.target.forms import blockers
 from captcha_pipeline.target.forms.controls import BOXES, NEVER_SENT, SUBMIT_BUTTONS, Control, Form, Option
 from captcha_pipeline.target.forms.values import CLEANED_KINDS
 from captcha_pipeline.target.forms.widgets import Signs
@@ -11,8 +12,9 @@ from captcha_pipeline.target.html.nesting import walk
 
 _INPUT_KINDS = frozenset((*CLEANED_KINDS, *BOXES, *SUBMIT_BUTTONS, *NEVER_SENT, "hidden", "file"))
 _CONTROLS = ("input", "button", "select", "textarea")
-_READ = frozenset((*_CONTROLS, "form", "fieldset", "option", "optgroup", "base", "script"))
-_WORTH_READING = re.compile(r"data-sitekey|dir\s*=", re.IGNORECASE)
+_MARGINS = ("aside", "footer", "header", "nav")
+_READ = frozenset((*_CONTROLS, *_MARGINS, "form", "fieldset", "option", "optgroup", "base", "script", "img"))
+_WORTH_READING = re.compile(r"data-sitekey|dir\s*=|captcha|geetest", re.IGNORECASE)
 
 
 @dataclass(repr=False)
@@ -38,6 +40,7 @@ class _Scope:
     disabled: bool = False
     direction: str = "ltr"
     options_disabled: bool = False
+    in_margin: bool = False
     awaits_legend: bool = False  # a disabled fieldset spares its first legend
 
 
@@ -49,7 +52,8 @@ class _Collector:
         self._controls: list[tuple[Control, Form | None]] = []
         self._select: Control | None = None
         self._options: list[Option] = []
-        self._label: list[str] | None = None  # of the open option, if that has no value
+        self._label: list[str] | None = None  # of the open option
+        self._label_is_value = False
 
     def start(self, tag: Tag, unended_form: int | None) -> None:
         self._depth += 1
@@ -58,19 +62,23 @@ class _Collector:
             scope.awaits_legend = False
             around_the_fieldset = self._scopes[-2]
             self._own_scope().disabled = around_the_fieldset.disabled
-        if name not in _READ and name != "img" and not _WORTH_READING.search(tag.source):
+        if name not in _READ and name not in blockers.ELEMENTS and not _WORTH_READING.search(tag.source):
             return
         attributes = tag.attributes()
         if attributes.get("dir", "").lower() in ("ltr", "rtl"):
             self._own_scope().direction = attributes["dir"].lower()
         if name == "form":
-            self._own_scope().form = self._contents.forms[tag.position] = Form(attributes)
+            self._own_scope().form = self._contents.forms[tag.position] = Form(attributes, scope.in_margin)
         owner = scope.form if unended_form is None else self._contents.forms[unended_form]
         self._contents.signs.notice(tag, attributes, owner)
+        if owner and not owner.other_check:
+            owner.other_check = blockers.in_form(name, attributes)
         if name in _CONTROLS:
             self._controls.append((self._control(tag, attributes), owner))
         elif name == "img" and owner:
             self._contents.image_owners[tag.position] = owner
+        elif name in _MARGINS:
+            self._own_scope().in_margin = True
         elif name == "base" and self._contents.base is None:
             self._contents.base = attributes.get("href")
         elif name == "fieldset" and "disabled" in attributes:
@@ -80,8 +88,9 @@ class _Collector:
         elif name == "option" and self._select:
             self._end_option()
             disabled = scope.options_disabled or "disabled" in attributes
-            self._options.append(Option(attributes.get("value", ""), "selected" in attributes, disabled))
-            self._label = None if "value" in attributes else []
+            value, label = attributes.get("value", ""), attributes.get("label", "")
+            self._options.append(Option(value, "selected" in attributes, disabled, label))
+            self._label, self._label_is_value = [], "value" not in attributes
 
     def end(self, name: str) -> None:
         if self._scopes[-1].depth == self._depth:
@@ -116,9 +125,8 @@ class _Collector:
     def _own_scope(self) -> _Scope:
         outer = self._scopes[-1]
         if outer.depth < self._depth:
-            self._scopes.append(
-                _Scope(self._depth, outer.form, outer.disabled, outer.direction, outer.options_disabled)
-            )
+            inherited = (outer.form, outer.disabled, outer.direction, outer.options_disabled, outer.in_margin)
+            self._scopes.append(_Scope(self._depth, *inherited))
         return self._scopes[-1]
 
     def _control(self, tag: Tag, attributes: dict[str, str]) -> Control:
@@ -129,7 +137,7 @@ class _Collector:
             kind = stated if stated in NEVER_SENT else "submit"
         scope = self._scopes[-1]
         disabled = scope.disabled or "disabled" in attributes
-        control = Control(kind, attributes.get("name", ""), attributes, disabled, scope.direction)
+        control = Control(kind, attributes.get("name", ""), attributes, disabled, scope.direction, tag.position)
         if kind == "textarea":
             control.value = resolve_references(tag.content or "").removeprefix("\n")
         elif kind == "select":
@@ -142,5 +150,8 @@ class _Collector:
 
     def _end_option(self) -> None:
         if self._label is not None:
-            self._options[-1].value = re.sub(r"[ \t\n\f\r]+", " ", "".join(self._label)).strip(" ")
+            option, text = self._options[-1], re.sub(r"[ \t\n\f\r]+", " ", "".join(self._label)).strip(" ")
+            option.label = option.label or text
+            if self._label_is_value:
+                option.value = text
             self._label = None

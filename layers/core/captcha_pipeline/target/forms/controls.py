@@ -14,6 +14,7 @@ class Option:
     value: str
     selected: bool
     disabled: bool
+    label: str = ""
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -23,6 +24,7 @@ class Control:
     attributes: dict[str, str]
     disabled: bool
     direction: str  # of its text, which `dirname` sends
+    position: int  # in the page
     value: str = ""
     checked: bool = False
     options: tuple[Option, ...] = ()
@@ -30,7 +32,12 @@ class Control:
     @property
     def required(self) -> bool:
         exempt = self.disabled or self.kind in ("hidden", *SUBMIT_BUTTONS) or "readonly" in self.attributes
-        return "required" in self.attributes and not exempt
+        return ("required" in self.attributes or self.attributes.get("aria-required") == "true") and not exempt
+
+    @property
+    def is_field(self) -> bool:
+        """A person can fill it in."""
+        return self.kind not in ("hidden", *SUBMIT_BUTTONS)
 
     def defaults(self) -> list[str]:
         if self.kind in BOXES:
@@ -51,7 +58,17 @@ class Control:
 @dataclass(slots=True, eq=False, repr=False)
 class Form:
     attributes: dict[str, str]
+    in_margin: bool = False  # of the page: its header, footer, navigation or sidebar
     controls: list[Control] = field(default_factory=list)
+    other_check: str | None = None  # the name of a check for bots that it holds, and that no token passes
+
+    @property
+    def fields(self) -> list[Control]:
+        return [control for control in self.controls if control.is_field and control.name]
+
+    @property
+    def buttons(self) -> list[Control]:
+        return [control for control in self.controls if control.kind in SUBMIT_BUTTONS]
 
     def by_name(self) -> dict[str, list[Control]]:
         groups: dict[str, list[Control]] = {}

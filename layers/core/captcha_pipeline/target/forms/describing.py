@@ -1,10 +1,15 @@
-"""A form and a widget as plain data, for a person to read. It holds no value but those offered as choices."""
+"""A form and a widget as plain data, for a person to read. It holds no hidden input's value."""
 
 from typing import Any
 
 from captcha_pipeline.target.forms.controls import BOXES, SUBMIT_BUTTONS, Control
+from captcha_pipeline.target.forms.filling import choices, lone_checkbox, takes_several
+from captcha_pipeline.target.forms.naming import Meant, Names
+from captcha_pipeline.target.forms.page import Page
 from captcha_pipeline.target.forms.submission import Submission
-from captcha_pipeline.target.forms.widgets import V2, V3, Widget
+from captcha_pipeline.target.forms.widgets import TURNSTILE, V2, V3, Widget
+
+_MAX_KEY_LENGTH = 100
 
 
 def describe_form(submission: Submission) -> dict[str, Any]:
@@ -35,31 +40,44 @@ def _describe_group(name: str, group: list[Control]) -> dict[str, Any]:
     }
 
 
-def describe_widget(widget: Widget) -> dict[str, Any]:
+def describe_fields(page: Page, names: Names, token_fields: tuple[str, ...]) -> list[dict[str, Any]]:
+    """What a person fills in. `key` is how a job may call it: its label if that is short and unambiguous."""
+    described = []
+    for name, group in names.groups.items():
+        shown = [control for control in group if control.is_field and not control.disabled]
+        if not shown or name in token_fields:
+            continue
+        label = names.label(name)
+        is_key = 0 < len(label) <= _MAX_KEY_LENGTH and names.meanings(label) == [Meant(name)]
+        offered = [] if lone_checkbox(group) else choices(page, group)
+        described.append(
+            {
+                "name": name,
+                "label": label,
+                "key": label if is_key else name,
+                "kind": shown[0].kind,
+                "required": any(control.required for control in group),
+                "several": takes_several(group),
+                "choices": [{"value": o.value, "label": o.label} for o in offered if o.value and not o.disabled],
+            }
+        )
+    return described
+
+
+def describe_entries(names: Names, submission: Submission, token_fields: tuple[str, ...]) -> list[dict[str, str]]:
+    """What would be sent, less the page's hidden values and the token."""
+    kept = {name for name, group in names.groups.items() if any(control.is_field for control in group)}
+    kept = (kept | {*submission.fields, *submission.uploads}) - set(token_fields)
+    entries = (entry for entry in submission.entries({}) if entry.name in kept)
+    return [{"name": entry.name, "label": names.label(entry.name), "value": entry.value} for entry in entries]
+
+
+def describe_widget(widget: Widget, actions: list[str]) -> dict[str, Any]:
     likeliest = widget.types[0] if widget.types else None
     return {
         "type": likeliest.value if likeliest else None,
         "sitekey": widget.sitekey or None,
         "invisible": likeliest is V2 and widget.invisible,
-        "action": widget.action if likeliest is V3 else None,
+        "action": actions[0] if likeliest in (V3, TURNSTILE) and len(actions) == 1 else None,
         "enterprise": widget.enterprise,
     }
-
-
-def review_fields(submission: Submission, token_field: str | None) -> dict[str, list[str]]:
-    """The job's names that the form lacks, and the required names that the post would leave empty."""
-    groups = submission.form.by_name()
-    filled = {entry.name for entry in submission.entries({}) if entry.value} | {token_field}
-    ticked = {name for name, value in submission.fields.items() if value}
-    return {
-        "unknown_fields": [name for name in submission.fields if name not in groups] if groups else [],
-        "missing_required": [name for name, group in groups.items() if _is_missing(group, filled, ticked)],
-    }
-
-
-def _is_missing(group: list[Control], filled: set[str | None], ticked: set[str]) -> bool:
-    name = group[0].name
-    required = [control for control in group if control.required]
-    if required and required[0].kind in BOXES:  # a hidden input of the same name does not answer for the box
-        return name not in filled or not (name in ticked or any(control.checked for control in group))
-    return bool(required) and name not in filled

@@ -9,27 +9,28 @@ from captcha_pipeline.model.states import Reason
 from captcha_pipeline.target.forms.controls import BOXES, SUBMIT_BUTTONS, Control, Form
 from captcha_pipeline.target.forms.values import TEXT_KINDS
 
-Fields = Mapping[str, str | bool | tuple[str, ...]]
+Value = str | bool | tuple[str, ...]
+Fields = Mapping[str, Value]
+
+
+class Upload(NamedTuple):
+    name: str
+    content_type: str
+    content: bytes
+
+
+Uploads = Mapping[str, tuple[Upload, ...]]  # by a file control's name
+NO_FILE = Upload("", "application/octet-stream", b"")
 
 
 class Entry(NamedTuple):
     name: str
-    value: str
-    is_file: bool = False  # a file input, which is always empty
+    value: str  # of a file, its name
+    file: Upload | None = None
 
 
-def pressed_button(form: Form, fields: Fields) -> Control | None:
-    """The submit button that the job names, else the first that is enabled."""
-    buttons = [control for control in form.controls if control.kind in SUBMIT_BUTTONS]
-    others = {control.name for control in form.controls if control.kind not in SUBMIT_BUTTONS}
-    named = [button for button in buttons if button.name not in others and fields.get(button.name, False) is not False]
-    exact = [button for button in named if fields[button.name] == button.value]
-    return next(iter(exact or named or [button for button in buttons if not button.disabled]), None)
-
-
-def entry_list(form: Form, fields: Fields, charset: str) -> list[Entry]:
+def entry_list(form: Form, fields: Fields, uploads: Uploads, button: Control | None, charset: str) -> list[Entry]:
     """A field takes the place of the controls of its name; one that the form lacks comes last. Raises Permanent."""
-    button = pressed_button(form, fields)
     groups = form.by_name()
     replaced: dict[Control, list[Entry]] = {}
     added: list[Entry] = []
@@ -37,7 +38,12 @@ def entry_list(form: Form, fields: Fields, charset: str) -> list[Entry]:
         if name in groups:
             replaced.update(_replace(groups[name], value, button))
         else:
-            added += (Entry(name, text) for text in _texts("on" if value is True else value))
+            added += (Entry(name, text) for text in texts_of("on" if value is True else value))
+    for name, files in uploads.items():
+        attached = [Entry(name, file.name, file) for file in files]
+        inputs = [control for control in groups.get(name, ()) if control.kind == "file"]
+        replaced.update(_attach(inputs, attached))
+        added += [] if inputs else attached
     entries: list[Entry] = []
     for control in form.controls:
         own = replaced[control] if control in replaced else list(_own_entries(control, button, charset))
@@ -57,7 +63,9 @@ def _own_entries(control: Control, button: Control | None, charset: str) -> Iter
     elif control.kind == "hidden" and control.name.lower() == "_charset_":
         yield Entry(control.name, _spelled(charset))
     else:
-        yield from (Entry(control.name, value, control.kind == "file") for value in control.defaults())
+        yield from (
+            Entry(control.name, value, NO_FILE if control.kind == "file" else None) for value in control.defaults()
+        )
 
 
 def _spelled(charset: str) -> str:
@@ -67,24 +75,28 @@ def _spelled(charset: str) -> str:
     return {"shift_jis": "Shift_JIS", "big5": "Big5"}.get(charset, charset.upper())
 
 
-def _texts(value: str | bool | tuple[str, ...]) -> tuple[str, ...]:
+def texts_of(value: Value) -> tuple[str, ...]:
     return () if isinstance(value, bool) else (value,) if isinstance(value, str) else value
 
 
-def _replace(
-    group: list[Control], value: str | bool | tuple[str, ...], button: Control | None
-) -> dict[Control, list[Entry]]:
+def _replace(group: list[Control], value: Value, button: Control | None) -> dict[Control, list[Entry]]:
     name = group[0].name
     if value is True:
         return {} if button in group else _tick(group)
-    texts = _texts(value)
+    texts = texts_of(value)
     if all(control.kind == "file" for control in group) and value is not False:
         if any(texts):
-            raise _bad_field(name, "is a file input, and attachments are not supported. Remove the field.")
+            raise _bad_field(name, "is a file input. Give the file under files, not fields.")
         return {}
     if len(texts) == len(group):  # one each, since some frameworks pair repeated names up by their order
         return {control: [Entry(name, text)] for control, text in zip(group, texts, strict=True)}
     return {control: [] for control in group} | {group[0]: [Entry(name, text) for text in texts]}
+
+
+def _attach(inputs: list[Control], files: list[Entry]) -> dict[Control, list[Entry]]:
+    if len(files) <= len(inputs):
+        return {control: [file] for control, file in zip(inputs, files, strict=False)}
+    return dict.fromkeys(inputs[:1], files)
 
 
 def _tick(group: list[Control]) -> dict[Control, list[Entry]]:

@@ -1,22 +1,46 @@
 """A loaded page, read once however many jobs ask about it."""
 
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from captcha_pipeline.base.urls import Url
+from captcha_pipeline.base.validation import printable
+from captcha_pipeline.target.forms.captions import Captions
 from captcha_pipeline.target.forms.collecting import collect
 from captcha_pipeline.target.forms.controls import Form
+from captcha_pipeline.target.forms.naming import Names
 from captcha_pipeline.target.html import charsets, links
+from captcha_pipeline.target.html.nearness import shared_depths
 
 
 class Page:
     def __init__(self, url: Url, body: bytes, content_type: str) -> None:
-        self.url = url
-        self._html, self.charset = charsets.decode(body, content_type)
-        self._contents = collect(self._html)
-        self._selected: dict[tuple[str, str], list[tuple[int, str]]] = {}
+        self.url, self.body, self.content_type = url, body, content_type
+        self.html, self.charset = charsets.decode(body, content_type)
+        self._html = self.html
+        self._contents = collect(self.html)
+        self._selected: dict[tuple[str, str | None], list[tuple[int, dict[str, str]]]] = {}
         self.forms = list(self._contents.forms.values())
         self.widgets = self._contents.signs.widgets()
+        self.vendors = self._contents.signs.vendors
+        # None of these refers back to the page, so its memory is freed as soon as it is dropped.
+        self._captions = captions = cache(partial(Captions, self.html))
+        self.names_in = cache(partial(Names, read_captions=captions))
+        self.shared_depths = cache(partial(shared_depths, self.html))
+        self.actions_for = cache(partial(self._contents.signs.actions.of, self.forms))
+
+    @property
+    def where(self) -> str:
+        """Its address, for a message."""
+        return printable(self.url.without_query)
+
+    @property
+    def captions(self) -> Captions:
+        return self._captions()
+
+    @cached_property
+    def heading(self) -> str:
+        return self.captions.heading
 
     def resolve(self, reference: str) -> Url:
         """Raises ValueError."""
@@ -27,14 +51,20 @@ class Page:
 
     def select_images(self, selector: str) -> list[tuple[str, Form | None]]:
         """The src of each image that matches, and the form that it lies in."""
-        return [(src, self._contents.image_owners.get(position)) for position, src in self._select(selector, "img")]
+        owners = self._contents.image_owners
+        return [(found.get("src", ""), owners.get(position)) for position, found in self._select(selector, "img")]
 
-    def _select(self, selector: str, name: str) -> list[tuple[int, str]]:
+    def select_attributes(self, selector: str) -> list[dict[str, str]]:
+        return [attributes for _, attributes in self._select(selector, None)]
+
+    def _select(self, selector: str, name: str | None) -> list[tuple[int, dict[str, str]]]:
         from captcha_pipeline.target.html.selecting import select  # late: the import is slow
 
         if (selector, name) not in self._selected:
-            found = select(self._html, selector, name)
-            self._selected[selector, name] = [(tag.sourcepos or 0, str(tag.get("src", ""))) for tag in found]
+            found = select(self.html, selector, name)
+            self._selected[selector, name] = [
+                (tag.sourcepos or 0, {key: str(value) for key, value in tag.attrs.items()}) for tag in found
+            ]
         return self._selected[selector, name]
 
     @cached_property

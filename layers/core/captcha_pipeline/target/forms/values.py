@@ -31,7 +31,7 @@ def clean_value(kind: str, value: str, attributes: Mapping[str, str]) -> str:
     if kind in _MOMENTS:
         return _moment(kind, value)
     if kind == "number":
-        return "" if _number(value) is None else value
+        return "" if number_in(value) is None else value
     if kind == "range":
         return _slider(attributes)
     if kind == "color":
@@ -46,7 +46,7 @@ def size_of(attributes: Mapping[str, str]) -> int:
     return int(digits[1]) if digits else 1
 
 
-def _number(text: str) -> Decimal | None:
+def number_in(text: str) -> Decimal | None:
     return Decimal(repr(float(text))) if _NUMBER.fullmatch(text) and isfinite(float(text)) else None
 
 
@@ -75,7 +75,7 @@ def _slider(attributes: Mapping[str, str]) -> str:
     given = {
         key: number
         for key in ("min", "max", "step", "value")
-        if (number := _number(attributes.get(key, ""))) is not None
+        if (number := number_in(attributes.get(key, ""))) is not None
     }
     low = given.get("min", Decimal(0))
     high = max(low, given.get("max", Decimal(100)))
