@@ -57,7 +57,7 @@ class SimulatedPortal(Simulator):
         self.sign_in_html, self.home_html = sign_in_html, home_html
         self.password = PASSWORD
         self.session_ids = []  # all that were ever given out
-        self._provider = provider
+        self.provider = provider
         self._sessions = {}
         self._filings = []
 
@@ -186,7 +186,7 @@ class SimulatedPortal(Simulator):
             return "wrong CSRF token"
         if not draft or (draft.job_id, str(draft.steps_done + 1)) != (request.job_id, request.value("step")):
             return "another draft is open"
-        if draft.steps_done + 1 == self.widget_at and not self._provider.redeem(request.value("g-recaptcha-response")):
+        if draft.steps_done + 1 == self.widget_at and not self.provider.redeem(request.value("g-recaptcha-response")):
             return "unknown or spent token"
         return None
 

@@ -3,7 +3,8 @@
 from captcha_pipeline.base.validation import printable
 from captcha_pipeline.config.aws import password_secret_name
 from captcha_pipeline.target.sign_in_ledger import SIGN_IN_HOLD
-from captcha_pipeline_cli.admin.stack import USUAL, Stack, explained
+from captcha_pipeline_cli.admin.aws_errors import explained
+from captcha_pipeline_cli.admin.stack import USUAL, Stack
 from captcha_pipeline_cli.errors import UserError
 
 

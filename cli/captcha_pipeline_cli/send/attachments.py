@@ -7,7 +7,8 @@ from captcha_pipeline.base.validation import printable
 from captcha_pipeline.model.attachments import MAX_ATTACHED_BYTES, FileRefused
 from captcha_pipeline.model.job import Job
 from captcha_pipeline.target.attachments import Folder, read_checked
-from captcha_pipeline_cli.admin.stack import USUAL, Stack, explained
+from captcha_pipeline_cli.admin.aws_errors import explained
+from captcha_pipeline_cli.admin.stack import USUAL, Stack
 from captcha_pipeline_cli.errors import UserError
 from captcha_pipeline_cli.output.progress import progress
 from captcha_pipeline_functions.attachments import digest_key

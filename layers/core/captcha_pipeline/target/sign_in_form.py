@@ -29,8 +29,10 @@ def fill_sign_in(page: Page, sign_in: SignIn, password: str) -> Submission:
 def extra_check(page: Page, forms: list[Form]) -> str | None:
     """What these forms ask for that is never answered on a sign-in. A vendor's script alone asks for nothing."""
     controls = [control for form in forms for control in form.controls if not control.disabled]
-    if any(not widget.is_script and widget.form in (None, *forms) for widget in page.widgets) or any(
-        "captcha" in _hints(control) and not control.value for control in controls
+    if (
+        any(not widget.is_script and widget.form in (None, *forms) for widget in page.widgets)
+        or any(form.other_check for form in forms)
+        or any("captcha" in _hints(control) and not control.value for control in controls)
     ):
         return "a CAPTCHA"
     if any(control.kind in _TYPED and _SECOND_FACTOR.search(_hints(control)) for control in controls):

@@ -1,12 +1,14 @@
 """One attempt at one target: load the page, say what must be solved, and post; for a form in steps, again."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
+from captcha_pipeline.base.validation import printable
 from captcha_pipeline.config import Target
 from captcha_pipeline.model.attachments import Attachment, FileSource
-from captcha_pipeline.model.captcha_types import Challenge
+from captcha_pipeline.model.captcha_types import CaptchaType, Challenge
 from captcha_pipeline.model.failures import Failure
 from captcha_pipeline.model.job import Job
 from captcha_pipeline.model.verdict import PostResult, Verdict
@@ -74,16 +76,20 @@ class Visit:
         """Does all that can fail before the solve, and says what must be solved for this step, if anything."""
         if not self._contents:
             self._contents = read_attachments(self._job.files, self._files, deadline.within(2 * self._http_timeout))
-        one_load = deadline.within(self._http_timeout)
-        page = self.page(deadline if self._account else one_load)
-        plan = planning.plan_post(page, self._job, self._target)
-        challenge = plan.challenge
-        if isinstance(challenge, Url):
-            challenge = self._picture(
-                challenge, page, deadline.within(self._http_timeout) if self._account else one_load
-            )
+        if not self._account:  # each request of a sign-in has a limit of its own
+            deadline = deadline.within(self._http_timeout)
+        page = self.page(deadline)
+        plan = planning.plan_post(page, self._job, self._target, previous=self._sent, contents=self._contents)
+        challenge = self.picture(plan.challenge, deadline) if isinstance(plan.challenge, Url) else plan.challenge
         self._unsent = plan
         return challenge
+
+    def picture(self, url: Url, deadline: Deadline) -> Challenge:
+        """The challenge of an image on the page at hand."""
+        pageurl = str(self.page(deadline).url)
+        headers = {"Accept": ACCEPT_IMAGES, "Referer": pageurl}
+        reply = self._fetcher.get("the image", url, deadline.within(self._http_timeout), headers, [])
+        return Challenge(CaptchaType.IMAGE, pageurl, image=challenges.checked_image(reply.body))
 
     @property
     def action(self) -> Url:
@@ -103,7 +109,11 @@ class Visit:
         if isinstance(result, NextStep):
             self._sent = plan
             self._pages.append(result.page)
+            return result
         self._is_reusable = result.verdict is Verdict.ACCEPTED
+        if self._is_reusable and plan.unplaced:
+            note = f"not sent, since no step had such a control: {printable(', '.join(plan.unplaced))}"
+            return replace(result, detail=f"{result.detail}; {note}")
         return result
 
     def describe(self, deadline: Deadline) -> dict[str, Any]:
@@ -125,7 +135,3 @@ class Visit:
         self._fetcher, page = self._account.load(url, deadline)
         self._is_reusable = True
         return page
-
-    def _picture(self, url: Url, page: Page, deadline: Deadline) -> Challenge:
-        reply = self._fetcher.get("the image", url, deadline, {"Accept": ACCEPT_IMAGES, "Referer": str(page.url)}, [])
-        return Challenge(self._job.type, str(page.url), image=challenges.checked_image(reply.body))
