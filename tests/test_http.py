@@ -102,19 +102,19 @@ def test_a_dripping_handshake_is_cut_and_nothing_was_sent():
 
 
 @pytest.mark.parametrize(
-    "fault",
+    ("fault", "cause"),
     [
-        Reset(),
-        Empty(),
-        Status(200, "short", {"Content-Length": "100"}),
-        Status(200, "5\r\nshort\r\n", {"Transfer-Encoding": "chunked"}),
-        Status(200, "not gzip", {"Content-Encoding": "gzip"}),
+        (Reset(), "Connection reset by peer"),
+        (Empty(), "the server closed the connection without a reply"),
+        (Status(200, "short", {"Content-Length": "100"}), "the reply was cut short"),
+        (Status(200, "5\r\nshort\r\n", {"Transfer-Encoding": "chunked"}), "the reply was cut short"),
+        (Status(200, "not gzip", {"Content-Encoding": "gzip"}), "the reply's compression is broken"),
     ],
     ids=repr,
 )
-def test_a_broken_reply_counts_as_sent_and_is_not_asked_for_again(site, fault):
+def test_a_broken_reply_counts_as_sent_and_is_not_asked_for_again(site, fault, cause):
     site.inject("page", fault)
-    assert failure(site.url)[1] is True
+    assert failure(site.url) == (cause, True)
     assert len(site.requests()) == 1
 
 

@@ -8,15 +8,15 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 from captcha_pipeline.base.urls import Url
+from captcha_pipeline.config import Target
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import parse_job
-from captcha_pipeline.target.forms.challenges import token_challenge
-from captcha_pipeline.target.forms.choosing import choose_form
 from captcha_pipeline.target.forms.page import Page
-from captcha_pipeline.target.forms.submission import prepare
+from captcha_pipeline.target.planning import plan_post
 from tests.forms.site import WIDGET, form
 
 URL = "https://app.example.test/contact"
+TARGET = Target(origins=["https://app.example.test"], authorization="Never contacted", success={"text": "Thank you"})
 SIZES = (1_000_000, 10_000_000)
 ROW = '<div class="row"><a href="/items/1?a=1&amp;b=2">An item</a> <span class="note">with a few words</span></div>\n'
 SMALL = ROW * 20 + form("".join(f'<p><label>Field <input name="f{n}" value="x"></label></p>' for n in range(10)))
@@ -39,10 +39,7 @@ SHAPES = {
 
 
 def post_of(body, job):
-    page = Page(Url.parse(URL), body, "text/html")
-    chosen = choose_form(page, job)
-    _, token_field = token_challenge(page, chosen, job)
-    return prepare(page, chosen, job).encode({token_field: "TOKEN"})
+    return plan_post(Page(Url.parse(URL), body, "text/html"), job, TARGET).encode("TOKEN")
 
 
 def peak_megabytes():

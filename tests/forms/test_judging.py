@@ -31,7 +31,7 @@ PAGES = {
         (BY_TEXT, reply(ERRORS), REFUSED, "failure"),
         (BY_TEXT, reply(f"Thank you{ERRORS}"), UNCONFIRMED, "both"),
         (BY_TEXT, reply("Hello"), UNCONFIRMED, "neither"),
-        (BY_TEXT, reply("Thank you", 422), REFUSED, "success"),
+        (BY_TEXT, reply("Thank you", 422), UNCONFIRMED, "success"),
         (BY_TEXT, reply("Thank you", 500), UNCONFIRMED, "success"),
         (BY_TEXT, reply(ERRORS, 500), UNCONFIRMED, "failure"),
         (BY_TEXT, reply(status=302), UNCONFIRMED, "neither"),

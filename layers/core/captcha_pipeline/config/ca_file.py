@@ -18,11 +18,16 @@ class Authority(Model):
     """It carries the certificates, so that settings fetched from a stack work on a machine that lacks the file."""
 
     path: Text  # as the settings spell it
-    certificates: str = Field(default="", repr=False)  # PEM; empty in settings that were not loaded from a file
+    certificates: str = Field(repr=False)  # PEM
 
 
 def _allow_a_path(value: Any) -> Any:
-    return value if isinstance(value, dict | Authority) else {"path": value}
+    """`load_settings` has read the file already. Settings that are made in code have no folder but the current one."""
+    if isinstance(value, dict | Authority):
+        return value
+    if not isinstance(value, str):
+        raise ValueError('should be the path of a PEM file, such as "ca.pem"')
+    return {"path": value, "certificates": read_certificates(Path(value))}
 
 
 CaFile = Annotated[Authority, BeforeValidator(_allow_a_path, json_schema_input_type=str | Authority)]

@@ -1,35 +1,34 @@
 """One HTTP exchange, with a limit on its total time and size, that knows whether the request may have left."""
 
-import os
-import socket
 import ssl
+import zlib
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import cache
-from http.client import HTTPException
-from typing import Any
+from http.client import BadStatusLine, HTTPException, RemoteDisconnected
 
 import requests
 import urllib3
-from requests.adapters import HTTPAdapter
-from requests.cookies import extract_cookies_to_jar
-from requests.utils import DEFAULT_CA_BUNDLE_PATH
-from urllib3.connection import HTTPConnection, HTTPSConnection
-from urllib3.util.connection import allowed_gai_family
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.version import __version__
-from captcha_pipeline.http.watchdog import Watchdog
+from captcha_pipeline.http.cookies import Cookie, keep_cookies
+from captcha_pipeline.http.exchange import Exchange, NoCertificates
 
 USER_AGENT = f"captcha-pipeline/{__version__}"
 MAX_REPLY_BYTES = 10_000_000  # after decompression
 MAX_RETRY_AFTER = 7 * 86_400
-
-_watchdog = Watchdog()
+_CAUSES: tuple[tuple[type[BaseException], str], ...] = (  # the first that fits
+    (TimeoutError, "timed out"),
+    (RemoteDisconnected, "the server closed the connection without a reply"),
+    (requests.exceptions.ChunkedEncodingError, "the reply was cut short"),
+    (zlib.error, "the reply's compression is broken"),
+    (BadStatusLine, "the reply is not HTTP"),
+    (requests.exceptions.InvalidHeader, "a header is malformed"),
+    (HTTPException, "the reply's headers are malformed, or too many"),
+)
 
 
 class HttpError(Exception):
@@ -50,6 +49,7 @@ class Reply:
     status: int
     headers: Mapping[str, str] = field(repr=False)
     body: bytes = field(repr=False)  # empty for a redirect
+    cookies: tuple[Cookie, ...] = field(default=(), repr=False)  # those that it sets
 
     @property
     def retry_after(self) -> float | None:
@@ -72,8 +72,14 @@ class Session:
     would look like one that may have.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, certificates: str = "") -> None:
+        """`certificates`, in PEM form, are trusted in place of the public authorities."""
         self._cookies = requests.cookies.RequestsCookieJar()
+        self._certificates = certificates
+
+    @property
+    def cookie_values(self) -> list[str]:
+        return [cookie.value or "" for cookie in self._cookies]
 
     def request(
         self,
@@ -86,13 +92,15 @@ class Session:
     ) -> Reply:
         """Raises HttpError, whose text names the kind of failure and nothing of the request."""
         own = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip, deflate", "Connection": "close"}
-        exchange = _Exchange(deadline)
+        exchange = Exchange(deadline, self._certificates)
         try:
             request = requests.Request(method, str(url), {**own, **(headers or {})}, data=body, cookies=self._cookies)
             prepared = request.prepare()
             with exchange.send(prepared, stream=True, timeout=max(deadline.left, 0.001)) as response:
-                extract_cookies_to_jar(self._cookies, prepared, response.raw)  # type: ignore[no-untyped-call]
+                cookies = keep_cookies(self._cookies, prepared, response.raw.headers.getlist("Set-Cookie"))
                 content = b"" if response.is_redirect else _read(response)
+        except NoCertificates as error:
+            raise HttpError(str(error), sent=False) from None
         except (OSError, ValueError, HTTPException, urllib3.exceptions.HTTPError) as error:
             cause = _name_cause(error) if deadline.left else "timed out"
             raise HttpError(cause, sent=exchange.connected) from None
@@ -100,7 +108,7 @@ class Session:
             exchange.close()
         if exchange.was_cut:  # a reply without a length looks whole when it is cut
             raise HttpError("timed out", sent=True)
-        return Reply(url, response.status_code, response.headers, content)
+        return Reply(url, response.status_code, response.headers, content, cookies)
 
 
 def _read(response: requests.Response) -> bytes:
@@ -113,91 +121,13 @@ def _read(response: requests.Response) -> bytes:
 
 
 def _name_cause(error: BaseException) -> str:
-    """The innermost error's kind. The outer ones' texts repeat the URL, query included."""
+    """In words, from the innermost error. The outer ones' texts repeat the URL, query included."""
+    outermost = error
     while not isinstance(error, ssl.SSLError) and (inner := error.__cause__ or error.__context__):
         error = inner
-    return (error.strerror if isinstance(error, OSError) else None) or type(error).__name__
-
-
-@cache
-def _tls_context(bundle: str) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=bundle)
-    except OSError:
-        raise HttpError(f"no certificates in {bundle}. Check REQUESTS_CA_BUNDLE", sent=False) from None
-
-
-class _Exchange(HTTPAdapter):
-    """Sends one request. The timeouts of requests are per read, so its socket is shut down at the deadline."""
-
-    def __init__(self, deadline: Deadline) -> None:
-        super().__init__()
-        self.deadline = deadline
-        self.connected = False
-        self.was_cut = False
-        self._watched: socket.socket | None = None
-
-    def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
-        url = urllib3.util.parse_url(request.url)
-        if url.scheme == "http":
-            return _Pool(url.host or "", url.port or 80, exchange=self)
-        context = _tls_context(os.environ.get("REQUESTS_CA_BUNDLE") or DEFAULT_CA_BUNDLE_PATH)
-        return _TlsPool(url.host or "", url.port or 443, exchange=self, ssl_context=context)
-
-    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
-        """The shared context verifies. The inherited method would load the CA bundle again for each connection."""
-
-    def watch(self, sock: socket.socket) -> None:
-        self._watched = sock.dup()  # TLS takes the original over
-        _watchdog.watch(self._watched, self.deadline)
-
-    def close(self) -> None:
-        if self._watched:
-            self.was_cut = not _watchdog.release(self._watched)
-            self._watched.close()
-
-
-class _Connection(HTTPConnection):
-    def __init__(self, *args: Any, exchange: _Exchange, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._exchange = exchange
-
-    def _new_conn(self) -> socket.socket:
-        """The host's addresses share the time left. The inherited method would give each of them all of it."""
-        found = socket.getaddrinfo(self._dns_host, self.port, allowed_gai_family(), socket.SOCK_STREAM)
-        for tried, (family, *_, address) in enumerate(found[:-1]):
-            with suppress(OSError):
-                return self._open(family, address, share=1 / (len(found) - tried))
-        family, *_, address = found[-1]
-        return self._open(family, address, share=1)
-
-    def _open(self, family: socket.AddressFamily, address: tuple[Any, ...], share: float) -> socket.socket:
-        sock = socket.socket(family, socket.SOCK_STREAM)
-        try:
-            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            sock.settimeout(max(self._exchange.deadline.left * share, 0.001))
-            sock.connect(address)
-            sock.settimeout(self.timeout)
-            self._exchange.watch(sock)
-        except BaseException:
-            sock.close()
-            raise
-        return sock
-
-    def connect(self) -> None:
-        super().connect()
-        if not self._exchange.deadline.left:  # the last check before the request's first byte
-            raise TimeoutError
-        self._exchange.connected = True
-
-
-class _TlsConnection(_Connection, HTTPSConnection):
-    pass
-
-
-class _Pool(urllib3.HTTPConnectionPool):
-    ConnectionCls = _Connection
-
-
-class _TlsPool(urllib3.HTTPSConnectionPool):
-    ConnectionCls = _TlsConnection
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return f"certificate verify failed: {error.verify_message}. A private authority needs the target's ca_file"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    known = (words for kind, words in _CAUSES if isinstance(error, kind) or isinstance(outermost, kind))
+    return next(known, f"the request or its reply is malformed ({type(error).__name__})")

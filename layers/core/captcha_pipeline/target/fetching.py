@@ -4,9 +4,11 @@ from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import printable
 from captcha_pipeline.config import Target
+from captcha_pipeline.http.cookies import Cookie
 from captcha_pipeline.http.session import HttpError, Reply, Session, TooLarge
 from captcha_pipeline.model.failures import Permanent, Transient, Wait
 from captcha_pipeline.model.states import Reason
+from captcha_pipeline.target.forms import blockers
 from captcha_pipeline.target.html.links import resolve_location
 
 MAX_REDIRECTS = 10
@@ -19,28 +21,50 @@ ACCEPT_IMAGES = "image/png, image/jpeg, image/gif, */*;q=0.5"
 class Fetcher:
     def __init__(self, target: Target) -> None:
         self.target = target
-        self._session = Session()
+        self._session = Session(target.ca_file.certificates if target.ca_file else "")
+        self._new_cookies: list[Cookie] = []
+
+    @property
+    def cookie_values(self) -> list[str]:
+        return self._session.cookie_values
+
+    def take_new_cookies(self) -> tuple[Cookie, ...]:
+        """Those that replies have set since the last call."""
+        cookies, self._new_cookies = tuple(self._new_cookies), []
+        return cookies
 
     def post(self, url: Url, deadline: Deadline, headers: dict[str, str], body: bytes) -> Reply:
         """Follows nothing. Raises HttpError."""
         require_declared(self.target, "the post", url)
-        return self._session.request("POST", url, deadline, headers=headers, body=body)
+        return self._request("POST", url, deadline, headers, body)
 
     def get(self, what: str, url: Url, deadline: Deadline, headers: dict[str, str], trail: list[Url]) -> Reply:
         """Follows redirects to a 2xx reply. Each URL goes on the `trail` before it is checked."""
+        reply = self.follow(what, url, deadline, headers, trail)
+        return require_success(f"{what} {printable(reply.url.without_query)}", reply)
+
+    def follow(self, what: str, url: Url, deadline: Deadline, headers: dict[str, str], trail: list[Url]) -> Reply:
+        """As `get`, but to a reply of any status."""
         for hop in range(MAX_REDIRECTS + 1):
             trail.append(url)
             require_declared(self.target, f"a redirect of {what}" if hop else what, url)
             subject = f"{what} {printable(url.without_query)}"
             try:
-                reply = self._session.request("GET", url, deadline, headers=headers)
+                reply = self._request("GET", url, deadline, headers)
             except HttpError as error:
                 outage = not isinstance(error, TooLarge)
                 raise Transient(Reason.PAGE_ERROR, f"{subject} did not load: {error}", outage=outage) from None
             if reply.status not in (*SEE_ELSEWHERE, *ASK_AGAIN_ELSEWHERE) or "Location" not in reply.headers:
-                return _require_success(subject, reply)
+                return reply
             url = location(reply)
         raise Transient(Reason.PAGE_ERROR, f"{subject} is still a redirect after {MAX_REDIRECTS} of them")
+
+    def _request(
+        self, method: str, url: Url, deadline: Deadline, headers: dict[str, str], body: bytes | None = None
+    ) -> Reply:
+        reply = self._session.request(method, url, deadline, headers=headers, body=body)
+        self._new_cookies += reply.cookies
+        return reply
 
 
 def require_declared(target: Target, what: str, url: Url) -> None:
@@ -57,7 +81,9 @@ def location(reply: Reply) -> Url:
         raise Permanent(Reason.UNDECLARED_TARGET, f"{where} redirects outside the target: a URL {error}.") from None
 
 
-def _require_success(subject: str, reply: Reply) -> Reply:
+def require_success(subject: str, reply: Reply) -> Reply:
+    if reply.status not in (200, 429) and (check := blockers.in_reply(reply.headers, reply.body)):
+        raise blockers.blocked(subject, check)
     detail = f"{subject} answered {reply.status}"
     if reply.status == 429 or (reply.status == 503 and reply.retry_after is not None):
         raise Wait(Reason.TARGET_BUSY, detail, seconds=reply.retry_after)

@@ -1,5 +1,6 @@
 """CSS selectors. Only they need a tree, so most pages never get one, nor is this module imported."""
 
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import bs4
@@ -20,18 +21,41 @@ def select(html: str, selector: str, name: str | None = None) -> list[bs4.Tag]:
     Raises Permanent if the selector needs a tree of too many elements.
     """
     needs_only_ancestors = not set(selector) & set("+~:")
-    tree = bs4.BeautifulSoup(html, builder=_Builder(name if needs_only_ancestors else None))
+    tree = _tree(lambda soup: walk(html, _Planter(soup, name if needs_only_ancestors else None)))
     return [element for element in tree.select(selector) if name in (None, element.name)]
 
 
+def numbers_in_page(html: str, selector: str) -> list[int]:
+    """Of each matching element, how many elements start before it. Raises as `select` does."""
+    return [element.sourceline or 0 for element in select(html, selector)]
+
+
+def numbers_among(tags: Iterable[tuple[Tag, int]], selector: str) -> list[int]:
+    """The positions of those that match. Each tag comes after its parent, and with that parent's position."""
+
+    def plant(soup: bs4.BeautifulSoup) -> None:
+        planter, path = _Planter(soup, None), list[Tag]()
+        for tag, parent in tags:
+            while path and path[-1].position != parent:
+                planter.end(path.pop().name)
+            planter.start(tag, None)
+            path.append(tag)
+
+    return [element.sourcepos or 0 for element in _tree(plant).select(selector)]
+
+
+def _tree(plant: Callable[[bs4.BeautifulSoup], None]) -> bs4.BeautifulSoup:
+    return bs4.BeautifulSoup("", builder=_Builder(plant))
+
+
 class _Builder(HTMLTreeBuilder):
-    def __init__(self, wanted: str | None) -> None:
+    def __init__(self, plant: Callable[[bs4.BeautifulSoup], None]) -> None:
         super().__init__(multi_valued_attributes={})
-        self._wanted = wanted
+        self._plant = plant
 
     def feed(self, markup: Any) -> None:
         assert self.soup is not None
-        walk(markup, _Planter(self.soup, self._wanted))
+        self._plant(self.soup)
 
 
 class _Planter:
@@ -72,7 +96,7 @@ class _Planter:
                 "Use one without +, ~ or a colon, or a smaller page.",
             )
         attributes: Any = tag.attributes()
-        self._soup.handle_starttag(tag.name, None, None, attributes, sourceline=1, sourcepos=tag.position)
+        self._soup.handle_starttag(tag.name, None, None, attributes, sourceline=self._count - 1, sourcepos=tag.position)
         self._planted += 1
         if tag.content and tag.name not in UNSHOWN:
             self.text(tag.content)

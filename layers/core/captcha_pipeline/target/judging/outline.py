@@ -1,0 +1,158 @@
+"""One pass over a page that keeps its words, line by line, and where each element lies in them."""
+
+import re
+from array import array
+from bisect import bisect_left
+from collections import Counter
+from enum import IntEnum
+from itertools import accumulate
+from sys import intern
+
+from captcha_pipeline.target.html.markup import Tag, resolve_references, tokens
+from captcha_pipeline.target.html.nesting import STRUCTURAL, walk
+
+MAX_DEPTH = 128  # deeper elements become siblings, since a selector may climb from each element to the top
+_BREAK = "\0"  # the tokenizer lets none through
+_BREAKING = STRUCTURAL | {"br", "title", "option", "noscript"}
+_HEADINGS = ("h1", "h2", "h3", "title")
+_CONTROLS = ("input", "select", "textarea")
+_SPECIAL = frozenset({*_CONTROLS, "meta", "noscript", "title", "xmp"})
+_HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "invisible"})
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_ALERT_WORDS = "error|invalid|not-valid|danger|warning|alert|notice|flash|message|success|feedback|response"
+_ALERT = re.compile(_ALERT_WORDS, re.IGNORECASE)
+_WORTH_PARSING = re.compile(f"hid|none|invisible|status|aria-live|{_ALERT_WORDS}")
+
+
+class Rank(IntEnum):
+    """How plainly a page shows a line. Words that a reply shows more plainly than the blank page did are new."""
+
+    HIDDEN = 0
+    PLAIN = 1
+    HEADING = 2
+    ALERT = 3
+
+
+class Outline:
+    """Elements are numbered in document order and kept in columns, since a 10 MB page may have two million."""
+
+    def __init__(self, html: str) -> None:
+        self.names: list[str] = []
+        self.sources: list[str] = []
+        self.parents = array("i")
+        self.refreshes: list[str] = []
+        self.has_password_box = False
+        self._starts, self._ends, self._breaks = array("i"), array("i"), array("i")
+        self._pieces: list[str] = []
+        self._length = 0
+        self._open = [-1]
+        self._marked: dict[int, Rank] = {}
+        self._last_control = -1
+        self._edges = {rank: Counter[int]() for rank in (Rank.HIDDEN, Rank.ALERT, Rank.HEADING)}
+        self._textareas: dict[int, str] = {}
+        walk(html, self)
+        self._text = "".join(self._pieces)
+        self._pieces.clear()
+        self._ranks = self._rank_lines()
+
+    def lines(self) -> list[tuple[str, Rank]]:
+        lines = (" ".join(line.split()) for line in self._text.split(_BREAK))
+        return [(line, rank) for line, rank in zip(lines, self._ranks, strict=True) if line]
+
+    def text_of(self, element: int) -> str:
+        text = self._textareas.get(element) or self._text[self._starts[element] : self._ends[element]]
+        return " ".join(text.replace(_BREAK, " ").split())
+
+    def is_hidden(self, element: int) -> bool:
+        return self._ranks[self._line_at(self._starts[element])] is Rank.HIDDEN
+
+    def start(self, tag: Tag, unended_form: int | None) -> None:
+        element, name = len(self.names), intern(tag.name)
+        self.names.append(name)
+        self.sources.append(tag.source)
+        self.parents.append(self._open[-1 if len(self._open) <= MAX_DEPTH else MAX_DEPTH - 1])
+        self._open.append(element)
+        rank = _rank_by_attributes(tag) if tag.source and _WORTH_PARSING.search(tag.source.lower()) else None
+        if rank is not None or name in _HEADINGS:
+            self._marked[element] = Rank.HEADING if rank is None else rank
+        if name in _BREAKING or element in self._marked:
+            self._break()
+        self._starts.append(self._length)
+        self._ends.append(self._length)
+        if name in _SPECIAL:
+            self._read_special(element, tag)
+
+    def end(self, name: str) -> None:
+        element = self._open.pop()
+        self._ends[element] = self._length
+        rank = self._marked.pop(element, None)
+        if name in _BREAKING or rank is not None:
+            self._break()
+        # What holds controls is a part of the form, such as a dialog or a group with an error, and not a note.
+        if rank is not None and self._last_control <= element:
+            self._edges[rank][self._line_at(self._starts[element])] += 1
+            self._edges[rank][len(self._breaks)] -= 1
+
+    def text(self, source: str) -> None:
+        words = resolve_references(source)
+        self._pieces.append(words)
+        self._length += len(words)
+
+    def _break(self) -> None:
+        self._breaks.append(self._length)
+        self._pieces.append(_BREAK)
+        self._length += 1
+
+    def _line_at(self, offset: int) -> int:
+        return bisect_left(self._breaks, offset)
+
+    def _read_special(self, element: int, tag: Tag) -> None:
+        if tag.name in _CONTROLS:
+            source = tag.source.lower()
+            kind = tag.attributes().get("type", "").lower() if "password" in source or "hidden" in source else ""
+            self.has_password_box |= kind == "password"
+            if kind != "hidden":
+                self._last_control = element
+            if tag.content:
+                self._textareas[element] = resolve_references(tag.content)
+        elif tag.name == "meta":
+            attributes = tag.attributes()
+            if attributes.get("http-equiv", "").strip().lower() == "refresh":
+                self.refreshes.append(attributes.get("content", ""))
+        elif tag.name == "noscript":
+            self._read_noscript(element, tag.content or "")
+        else:
+            self.text(tag.content or "")
+
+    def _read_noscript(self, element: int, content: str) -> None:
+        for token in tokens(content):
+            if isinstance(token, str):
+                self.text(token)
+            elif token.name == "meta":
+                self._read_special(element, token)
+            elif token.name in _BREAKING:
+                self._break()
+
+    def _rank_lines(self) -> list[Rank]:
+        count = len(self._breaks) + 1
+        ranks = [Rank.PLAIN] * count
+        for rank in (Rank.HEADING, Rank.ALERT, Rank.HIDDEN):
+            if edges := self._edges[rank]:
+                depths = accumulate(edges.get(line, 0) for line in range(count))
+                ranks = [rank if depth else before for depth, before in zip(depths, ranks, strict=True)]
+        return ranks
+
+
+def _rank_by_attributes(tag: Tag) -> Rank | None:
+    if tag.name in ("html", "body", "main", *_CONTROLS):
+        return None
+    attributes = tag.attributes()
+    classes = attributes.get("class", "")
+    if (
+        "hidden" in attributes
+        or _HIDING_STYLE.search(attributes.get("style", ""))
+        or not _HIDING_CLASSES.isdisjoint(classes.split())
+    ):
+        return Rank.HIDDEN
+    announces = attributes.get("role") in ("alert", "status") or "aria-live" in attributes
+    return Rank.ALERT if announces or _ALERT.search(f"{classes} {attributes.get('id', '')}") else None

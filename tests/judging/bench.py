@@ -1,0 +1,57 @@
+"""Processor time of judging a reply against its blank page: python -m tests.judging.bench"""
+
+import time
+
+from tests.forms.site import form
+from tests.judging.offline import judged, page_of, target_with
+
+SIZES = (1_000_000, 2_000_000, 4_000_000)
+LIMIT = 3  # times as long as reading the page
+ROW = '<div class="row"><a href="/items/{0}?a=1&amp;b=2">Item {0}</a> <span class="note">{1}</span></div>\n'
+VALUES = ["Ada Lovelace", "ada@example.test", "Please call me back. Thank you", "7", "NZ"]
+RULES = {"success": {"text": "Thank you"}, "failure": {"text": "errorlist"}, "invalid": {"selector": ".is-invalid"}}
+PLAIN = "with a few words"
+# The rules, the words on each row of the blank page and of the reply, what the reply adds, and the verdict.
+CASES = {
+    "accepted, with a receipt": ({"receipt": "#ref"}, PLAIN, PLAIN, "<p>Thank you <b id=ref>7</b>", "ACCEPTED"),
+    "invalid, by a selector": ({}, PLAIN, PLAIN, "<p class=is-invalid>No such street", "INVALID"),
+    "refused, by text in the markup": ({}, PLAIN, PLAIN, "<ul class=errorlist><li>Try again</ul>", "REFUSED"),
+    "no rule matches": ({}, PLAIN, PLAIN, "<p>Saved", "UNCONFIRMED"),
+    "the success words on every row": ({}, "Thank you", "Thank you", "", "UNCONFIRMED"),
+    "the same, and every row changed": ({}, "Thank you at 10:01", "Thank you at 10:02", "", "UNCONFIRMED"),
+    "a selector that matches every row": ({"invalid": {"selector": ".note"}}, PLAIN, PLAIN, "", "UNCONFIRMED"),
+}
+
+
+def rows(size, words):
+    return "".join(ROW.format(number, words) for number in range(size // len(ROW.format(1000, words))))
+
+
+def least_time(work):
+    times = []
+    for _ in range(5):
+        start = time.process_time()
+        result = work()
+        times.append(time.process_time() - start)
+    return min(times), result
+
+
+def measure(size, rules, before, after, added, verdict):
+    target = target_with(**RULES | rules)
+    blank, reply = rows(size, before) + form(), rows(size, after) + added + form()
+    reading, page = least_time(lambda: page_of(blank))
+    judging, result = least_time(lambda: judged(target, page, reply, VALUES))
+    assert result.verdict.name == verdict, result
+    return judging, judging / reading
+
+
+def main():
+    print("Judging, and as a multiple of reading".ljust(38), *(f"{size // 1_000_000} MB".ljust(14) for size in SIZES))
+    for name, case in CASES.items():
+        measured = [measure(size, *case) for size in SIZES]
+        cells = (f"{seconds:.2f} s, {ratio:.1f}".ljust(14) for seconds, ratio in measured)
+        print(name.ljust(38), *cells, f"over {LIMIT}" * (measured[0][1] > LIMIT), flush=True)
+
+
+if __name__ == "__main__":
+    main()

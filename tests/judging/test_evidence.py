@@ -1,0 +1,162 @@
+"""Evidence must be new: what the blank page had, and what the job itself said, proves nothing."""
+
+import html
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from captcha_pipeline.model.verdict import Verdict
+from captcha_pipeline.target.html.selecting import numbers_in_page
+from captcha_pipeline.target.judging.elements import matching
+from captcha_pipeline.target.judging.outline import Outline
+from tests.judging.offline import judged, page_of, target_with
+
+FORM = '<form method="post"><input name="name"></form>'
+NOTE = "<div class=done{}>Thank you</div>"
+HIDDEN = NOTE.format(' style="display: none"')
+
+
+def is_accepted(rule, blank, reply, values=()):
+    return judged(target_with(success=rule), page_of(blank + FORM), reply, values).verdict is Verdict.ACCEPTED
+
+
+@pytest.mark.parametrize(
+    ("blank", "reply", "is_new"),
+    [
+        (HIDDEN, HIDDEN + FORM, False),
+        (HIDDEN, "<p>Check your name.</p>" + HIDDEN + FORM, False),
+        (HIDDEN, HIDDEN * 2, False),
+        (NOTE.format(" id=a1"), NOTE.format(" id=b2"), False),
+        (NOTE.format(""), HIDDEN, False),
+        (NOTE.format(""), f'<form class="has-errors">{NOTE.format("")}<input name=a></form>', False),
+        ("<p>Thank you for visiting at 10:01", "<p>Thank you for visiting at 10:02", False),
+        ("<p>Thank you for visiting. Tip: tea", "<p>Thank you for visiting. Tip: coffee", False),
+        ("<noscript>Thank you</noscript>", "<noscript>Thank you</noscript>", False),
+        ("<div hidden><p>Thank you for asking<input name=a></div>", "<div><p>Thank you for asking<input></div>", False),
+        ("<p data-done='Thank you' id=a1>", "<p data-done='Thank you' id=b2>", False),
+        (HIDDEN, NOTE.format(""), True),
+        ("<span class='note d-none'>Thank you</span>", "<span class=note>Thank you</span>", True),
+        ("<p hidden><b>Thank you</b>", "<p><b>Thank you</b>", True),
+        ("<p>Thank you for visiting", "<h1>Thank you</h1><p>Thank you for visiting", True),
+        ("<p>Thank you for your interest", "<p>Thank you for your message", True),
+        ("<p>Thank you", "<p>Thank you for your message<p>Thank you", True),
+        ("<p>Thank you", "<p role=alert>Thank you<p>Thank you", True),
+        ("<script>say('Thank you')</script><template>Thank you</template>", "Thank you", True),
+        ("", "<noscript><p>Thank <b>you</b></p></noscript>", True),
+    ],
+)
+def test_words_count_only_if_the_blank_page_lacked_them_as_they_are(blank, reply, is_new):
+    assert is_accepted({"text": "Thank you"}, blank, reply) is is_new
+
+
+@pytest.mark.parametrize(
+    ("values", "reply", "is_new"),
+    [
+        (["Call me. Thank you"], "<p>You wrote: Call me. Thank you", False),
+        (["Thank you"], "<td>Note<td>Thank you", False),
+        (["thank you"], "<p>Subject: Thank you", False),
+        (["Call me\n\nThank you\nAda"], "<p>Call me<p>Thank you<br>Ada", False),
+        (["It's <b>late</b> & dark. Thank you"], "<p>It&#8217;s late &amp; dark. Thank you", False),
+        (["a < b. Thank you"], "<p>a &amp;lt; b. Thank you", False),
+        (["Thank you for the long talk we had"], "<p>Re: Thank you for the lo\u2026 (edit)", False),
+        (["Thank you for the long talk we had"], "<p>Re: Thank you...", False),
+        (["A very long story. " * 50 + "Thank you for the talk"], "<p>\u2026Thank you for the talk", False),
+        (["Thank", "you"], "<p>Dear Thank you", False),
+        (["Thank you"], "<a title='Thank you'>Edit</a>", False),
+        (["Line\nThank you"], json.dumps({"preview": "Line\nThank you"}), False),
+        (["Call me. Thank you"], "<h1>Thank you</h1>", True),
+        (["Call me. Thank you"], "<p>Call me. Thank you<h1>Thank you</h1>", True),
+        (["Thank you for your time"], "<p>Thank you for your message", True),
+        (["Thank you for your time"], "<h1>Thank you</h1>", True),
+        (["you", "a", "1", ""], "<p>Thank you", True),
+        (["Ada"], "<p>Thank you, Ada", True),
+    ],
+)
+def test_an_echo_of_the_jobs_values_is_no_evidence(values, reply, is_new):
+    assert is_accepted({"text": "Thank you"}, "", reply, values) is is_new
+
+
+@pytest.mark.parametrize(
+    ("blank", "reply", "values", "is_new"),
+    [
+        (HIDDEN, HIDDEN, [], False),
+        ("<p class=done></p>", "<p class=done data-nonce=7>\n</p>", [], False),
+        ("<p class=done>Hello</p>", "<p class=done>Hello Ada</p>", ["Ada"], False),
+        ("<p class=done>Hello</p>", "<p class=done></p>", [], False),
+        ("", "<p>You wrote <i class=done>this</i>", ["<i class=done>this</i>"], False),
+        ("", "<template><p class=done></template><!-- <p class=done> -->", [], False),
+        ("", "<p class=done>", [], True),
+        ("", "<p class=done>&lt;i class=done>", ["<i class=done>"], True),
+        (HIDDEN, NOTE.format(""), [], True),
+        ("<p class=done></p>", "<p class=done>Sent</p>", [], True),
+        ("<p class=done></p>", "<p class=done>1042</p>", [], True),
+        ("<p class=done>Hello</p>", "<p class=done>Hello</p><p class=done>Sent</p>", [], True),
+    ],
+)
+def test_an_element_counts_only_if_the_blank_page_lacked_it_as_it_is(blank, reply, values, is_new):
+    assert is_accepted({"selector": ".done"}, blank, reply, values) is is_new
+
+
+def test_a_number_that_the_rule_names_is_news():
+    assert is_accepted({"text": "1 open"}, "<p>21 open cases", "<p>1 open cases")
+
+
+def test_a_hint_that_holds_the_failure_words_refuses_nothing_but_the_same_words_as_an_error_do():
+    target = target_with(success={"text": "Thank you"}, failure={"text": "is required"})
+    hint = "<p>A name is required.</p>"
+    replies = [
+        f"<p>Saved.</p>{hint}",
+        f"{hint}<p>An address is required.",
+        f"{hint}<b class=error>A name is required.</b>",
+    ]
+    verdicts = [judged(target, page_of(hint + FORM), reply).verdict for reply in replies]
+    assert verdicts == [Verdict.UNCONFIRMED, Verdict.REFUSED, Verdict.REFUSED]
+
+
+WORDS = st.sampled_from(["Thank you", "Thank", "you", "Thank you.", "for", "Ada", "7", "&", "é", "!", "\n", "a"])
+TEXTS = st.lists(WORDS, min_size=1, max_size=5).map(" ".join)
+WRAPPERS = [
+    *("<p>{}</p>", "<h1>{}</h1>", "<span>{}</span>", "<div class=done>{}</div>", "<div class=done hidden>{}</div>"),
+    *("<div class=alert>{}</div>", "<noscript>{}</noscript>", "<p title='{}'></p>", "<label>{}<input name=a></label>"),
+]
+ECHOES = [str, html.escape, str.capitalize, lambda value: html.escape(value).replace("\n", "<br>")]
+PLACES = ["{}", " {} ", "<p>{}</p>", "<h2>{}</h2>", "<b class=error>{}</b>", "<input value='{}'>"]
+
+
+@settings(max_examples=400, derandomize=True, deadline=None, database=None)
+@given(st.data(), st.sampled_from([{"text": "Thank you"}, {"selector": ".done"}, {"text": "class=done"}]))
+def test_no_reply_made_of_the_blank_page_and_the_jobs_values_succeeds(data, rule):
+    parts = data.draw(st.lists(st.tuples(st.sampled_from(WRAPPERS), TEXTS), max_size=5), "the blank page")
+    values = data.draw(st.lists(TEXTS | st.just("<i class=done>Thank you"), min_size=1, max_size=3), "the values")
+    echoes = st.builds(lambda show, value: show(value), st.sampled_from(ECHOES), st.sampled_from(values))
+    blank = [wrapper.format(text) for wrapper, text in parts]
+    reply = []
+    for wrapper, text in parts * data.draw(st.integers(0, 2), "copies of the page"):
+        reply.append(wrapper.format(text + data.draw(st.just("") | echoes.map(" {}".format), "an echo inside")))
+    for place, echo in data.draw(st.lists(st.tuples(st.sampled_from(PLACES), echoes), max_size=3), "echoes between"):
+        reply.insert(data.draw(st.integers(0, len(reply))), place.format(echo))
+    assert not is_accepted(rule, "".join(blank), "".join(reply) + FORM, values)
+
+
+TAGS = ["<div>", "</div>", "<p class='a B'>", "<b id=x>", "</b>", "<table>", "<td class=a>", "<input name='q, r'>", "x"]
+SELECTORS = [
+    ".a",
+    ".B",
+    "div > .a",
+    "#x, p",
+    "div *",
+    "tbody",
+    "[name='q, r']",
+    "p.a b",
+    "DIV",
+    "td[class~=a] b",
+    ".\\61",
+]
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from(TAGS), max_size=15).map("".join), st.sampled_from(SELECTORS))
+def test_a_tree_of_the_likely_elements_gives_the_same_matches_as_the_whole_tree(page, selector):
+    assert matching(Outline(page), page, selector) == numbers_in_page(page, selector)
