@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import parse_job
 from captcha_pipeline.target.html.nesting import walk
-from captcha_pipeline.target.html.reading import Reading
+from captcha_pipeline.target.judging.reading import Reading
 from tests.forms.bench import SHAPES, URL, post_of
 from tests.forms.site import form
 
@@ -40,7 +40,7 @@ class Balance:
 def test_tag_soup_is_posted_or_refused(soup, selector):
     walk(soup, balance := Balance())
     assert balance.open == []
-    assert Reading(f"Thanks{soup}".encode(), "text/html").says("Thanks")
+    assert Reading(f"Thanks{soup}").says("Thanks")
     with suppress(Permanent):
         _, body = post_of(
             form(soup).encode(), parse_job({"job_id": 1, "pageurl": URL, "sitekey": "K", "form": selector})

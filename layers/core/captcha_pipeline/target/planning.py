@@ -38,10 +38,6 @@ class Plan:
         return self.submission.action
 
     @property
-    def token_field(self) -> str:
-        return self.token_fields.names[-1]
-
-    @property
     def unplaced(self) -> tuple[str, ...]:
         """The job's keys that neither this step nor an earlier one has sent."""
         fields, files = self.progress.unplaced_fields, self.progress.unplaced_files

@@ -18,7 +18,6 @@ from captcha_pipeline.target.forms.widgets import V2, V3, Widget
 from captcha_pipeline.target.judging import page_meets
 
 _PICTURES = ("img.captcha", "img#captcha", *(f'img[{key}*="captcha" i]' for key in ("class", "id", "src", "alt")))
-_KEYS = ("type", "form", "token_field", "action", "image_selector")
 
 
 class Survey(NamedTuple):
@@ -40,7 +39,7 @@ def survey(page: Page, job: Job, target: Target) -> Survey:
     elif job.image_selector and not job.token_field:
         job = job.model_copy(update={"token_field": _answer_field(form)})
     draft = draft_post(page, job, target.model_copy(update={"strict": False}))
-    token = token_fields(form, job, widget, ())
+    token = TokenFields() if job.type is CaptchaType.NONE else token_fields(form, job, widget, ())
     actions = challenges.stated_actions(page, form, widget, job.type) if widget else []
     description = {
         "page": page.url.without_query,
@@ -48,15 +47,16 @@ def survey(page: Page, job: Job, target: Target) -> Survey:
         "controls": describing.describe_controls(draft.submission),
         "fields": describing.describe_fields(page, draft.names, token.names),
         "widget": describing.describe_widget(widget, actions) if widget else None,
-        "proposal": _proposal(page, form, job, token, actions),
-        "warnings": [*_form_warnings(form, job, target, token, actions), *rule_warnings(page, target)],
+        "token_fields": list(token.names),
+        "proposal": _proposal(page, form, job, token),
+        "warnings": [*_form_warnings(form, job, target, token, actions), *_rule_warnings(page, target)],
     }
     return Survey(description, job)
 
 
-def rule_warnings(page: Page, target: Target) -> list[str]:
+def _rule_warnings(page: Page, target: Target) -> list[str]:
     return [
-        f"{key} already matches the blank page. Only what is new in a reply counts, so it may never match. "
+        f"{key} already matches the blank page. Only what is new in a reply counts, so posts may end unknown. "
         "Choose words or an element that only that outcome shows."
         for key in ("success", "failure", "invalid", "next_step")
         if (rules := getattr(target, key)) and page_meets(rules, page)
@@ -83,16 +83,16 @@ def _picture(page: Page, form: Form) -> str | None:
     return next((selector for selector, found in zip(_PICTURES, owners, strict=True) if found.count(form) == 1), None)
 
 
-def _proposal(page: Page, form: Form, job: Job, token: TokenFields, actions: list[str]) -> dict[str, str]:
+def _proposal(page: Page, form: Form, job: Job, token: TokenFields) -> dict[str, str]:
+    """No action: one that the page states is read anew by each job."""
     own_field = next((name for name in token.names if name != TRAITS[job.type].token_field), None)
-    values = (
-        job.type.value,
-        job.form or _selector(page, form),
-        own_field if job.type is not CaptchaType.NONE else None,
-        job.action or (actions[0] if len(actions) == 1 and job.type in (V3, CaptchaType.TURNSTILE) else None),
-        job.image_selector,
-    )
-    return {key: value for key, value in zip(_KEYS, values, strict=True) if value and value.isprintable()}
+    keys = {
+        "type": job.type.value,
+        "form": job.form or _selector(page, form),
+        "token_field": own_field,
+        "image_selector": job.image_selector,
+    }
+    return {key: value for key, value in keys.items() if value and value.isprintable() and len(value) <= 1000}
 
 
 def _selector(page: Page, form: Form) -> str | None:

@@ -17,7 +17,6 @@ class Page:
     def __init__(self, url: Url, body: bytes, content_type: str) -> None:
         self.url, self.body, self.content_type = url, body, content_type
         self.html, self.charset = charsets.decode(body, content_type)
-        self._html = self.html
         self._contents = collect(self.html)
         self._selected: dict[tuple[str, str | None], list[tuple[int, dict[str, str]]]] = {}
         self.forms = list(self._contents.forms.values())

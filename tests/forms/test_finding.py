@@ -1,0 +1,141 @@
+"""The job's form among a page's others, its button, and what is said when there is none."""
+
+import pytest
+
+from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline.model.states import Reason
+from tests.forms.site import WIDGET, form, reply, soon
+
+V3 = "<script src=/recaptcha/api.js?render=K></script>"
+JOB = {"type": "recaptcha_v3", "fields": {"email": "a@example.test", "note": "Hello"}}
+CONTACT = "<form method=post action=/send><input name=email><textarea name=note></textarea></form>"
+SEARCH = "<form action=/find role=search><input name=q></form>"
+NEWSLETTER = "<form method=post action=/join class=newsletter><input name=email>{}</form>"
+SIGN_IN = "<form method=post action=/in><input name=email><input type=password name=p>{}</form>"
+SIGN_OUT = "<nav><form method=post action=/bye><button>Leave</button></form></nav>"
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        SEARCH,
+        "<form><input type=search name=note></form>",
+        "<form action=/list><input name=email><input name=note><input name=year></form>",
+        NEWSLETTER.format(""),
+        NEWSLETTER.format("<input type=hidden name=g-recaptcha-response>"),
+        NEWSLETTER.format(WIDGET),
+        SIGN_IN.format(WIDGET),
+        SIGN_OUT,
+    ],
+)
+def test_the_jobs_form_is_told_from_the_pages_furniture(site, other):
+    site.submit(V3 + other + CONTACT + other, **JOB)
+    assert [post.path for post in site.posts] == ["/send"]
+
+
+def test_of_two_forms_with_widgets_the_one_with_the_jobs_labels_is_posted(site):
+    other = form("<input name=x>", "method=post action=/other")
+    site.submit(other + form("<label>Claim<input name=y></label>"), fields={"Claim": "7"})
+    assert (site.posts[0].path, site.posts[0].fields[0]) == ("/send", ("y", "7"))
+
+
+@pytest.mark.parametrize(
+    ("page", "cause"),
+    [
+        (f"<h1>Login <i>required</i></h1>{SEARCH}", 'headed "Login required", holds no form to post.*add sign_in'),
+        ("<title>Portal</title><div id=app></div>", 'headed "Portal".*a script draws the form'),
+        (NEWSLETTER.format(""), "no form with the widget or the job's fields.*/join"),
+        ("<footer><form method=post><input name=email></form></footer>", "no form with the widget"),
+        ("<form method=post><input name=a><input name=b></form>", "no form with the widget"),
+        (SIGN_OUT, "no form with the widget"),
+        ("<h2>Members</h2>" + SIGN_IN.format(""), 'headed "Members", asks for a password.*add sign_in'),
+        (SIGN_IN.format("<input type=hidden name=g-recaptcha-response>"), "asks for a password"),
+        (CONTACT + CONTACT, "2 forms that could be meant"),
+    ],
+)
+def test_a_page_without_the_jobs_form_costs_no_solve_and_names_the_cause(site, page, cause):
+    with pytest.raises(Permanent, match=cause) as caught:
+        site.visit(V3 + page, **JOB).open(soon())
+    assert caught.value.reason is Reason.BAD_FORM
+    assert "GET" not in caught.value.detail
+
+
+def test_a_form_that_the_job_names_need_hold_none_of_its_fields(site):
+    site.submit(V3 + NEWSLETTER.format(""), **JOB, form=".newsletter")
+    assert site.posts[0].path == "/join"
+
+
+def test_a_scripted_post_takes_nothing_from_a_newsletter(site):
+    page = NEWSLETTER.format("<input type=hidden name=list value=1>")
+    site.submit(page, **JOB, sitekey="K", submit_url=f"{site.origin}/send")
+    assert [name for name, _ in site.posts[0].fields] == ["email", "note", "g-recaptcha-response"]
+
+
+def button(name, text="", more=""):
+    return f"<input type=submit name={name} value='{text or name}' {more}>"
+
+
+NAME = "<input name=name>"
+
+
+@pytest.mark.parametrize(
+    "inside",
+    [
+        f"<div><input name=q>{button('a')}</div><div>{NAME}{WIDGET}{button('ours')}</div>",
+        f"<input name=q>{button('a')}{NAME}{WIDGET}{button('ours')}<input name=mail>{button('b')}",
+        f"{button('a')}{WIDGET}{NAME}<input name=more>{button('ours')}",
+        f"<div>{NAME}{button('ours')}{WIDGET}</div><div><input name=mail>{button('b')}</div>",
+        f"<table><tr><td>{button('a')}<tr><td>{NAME}{WIDGET}<tr><td>{button('ours')}</table>{button('b')}",
+        f"{button('a')}<div>{NAME}{WIDGET}{button('ours', more='disabled')}</div>",
+        f"{NAME}{WIDGET}{button('a', '« Back')}{button('b', 'Preview')}{button('ours')}",
+        f"{NAME}<p>{WIDGET}{button('a', 'Hold', 'formnovalidate')}</p>{button('ours')}",
+        f"{NAME}{button('a')}{button('ours', more='class=g-recaptcha data-sitekey=K')}",
+        f"{NAME}{WIDGET}{button('ours')}{button('b')}",
+        f"<div>{button('a')}</div><div>{NAME}{button('ours')}</div></form>{WIDGET}",
+    ],
+)
+def test_the_button_that_belongs_with_the_widget_is_pressed(site, inside):
+    site.submit(f"<form method=post action=/send>{inside}</form>", fields={"name": "Ada"})
+    assert {name for name, _ in site.posts[0].fields} & {"a", "b", "ours"} == {"ours"}
+
+
+@pytest.mark.parametrize(("before", "strict"), [(button("top"), False), ("", True)])
+def test_an_unclear_button_is_left_to_the_job(site, before, strict):
+    page = f"<form method=post action=/send>{before}<p>{NAME}{WIDGET}{button('yea')}{button('nay')}</form>"
+    with pytest.raises(Permanent, match=r'2 buttons that could send it \("yea", "nay"\)'):
+        site.visit(page, rules={"strict": strict}, fields={"name": "Ada"}).open(soon())
+    site.submit(page, rules={"strict": strict}, fields={"name": "Ada", "nay": True})
+    assert site.posts[0].fields[:2] == [("name", "Ada"), ("nay", "nay")]
+
+
+@pytest.mark.parametrize(
+    ("page", "check"),
+    [
+        (form("<div class=frc-captcha data-sitekey=F></div>"), "Friendly Captcha"),
+        (form("<altcha-widget></altcha-widget>"), "ALTCHA"),
+        (form("<input type=hidden name=antibot_key>"), "Antibot"),
+        ("<title>Just a moment...</title><script>window._cf_chl_opt={}</script>", "Cloudflare's challenge"),
+        ("<script id=anubis_challenge type=application/json>{}</script>", "Anubis"),
+        (reply("", 403, cf_mitigated="challenge"), "Cloudflare's challenge"),
+        (reply("<div id=px-captcha></div>", 403), "HUMAN"),
+    ],
+)
+@pytest.mark.parametrize("is_scripted", [False, True])
+def test_another_check_for_bots_stops_the_job_before_its_solve(site, page, check, is_scripted):
+    site.routes["/form"] = page if callable(page) else reply(page)
+    job = {"sitekey": "K", "submit_url": f"{site.origin}/send"} if is_scripted else {}
+    with pytest.raises(Permanent, match=f"guarded by {check}.*Ask the site's owner to exempt") as caught:
+        site.visit(**job).open(soon())
+    assert (caught.value.reason, len(site.requests)) == (Reason.UNSUPPORTED_TYPE, 1)
+
+
+def test_a_check_that_does_not_guard_the_form_stops_nothing(site):
+    watcher = "<script src=/cdn-cgi/challenge-platform/scripts/jsd/main.js></script>"
+    assert site.visit(watcher + form() + NEWSLETTER.format("<altcha-widget></altcha-widget>")).open(soon())
+
+
+def test_an_exempted_account_posts_with_no_token(site):
+    visit = site.visit(form("<altcha-widget></altcha-widget><input name=a>"), type="none", fields={"a": "1"})
+    assert visit.open(soon()) is None
+    visit.post(None, soon())
+    assert site.posts[0].fields == [("a", "1")]
