@@ -1,19 +1,6 @@
 """simulate."""
 
-import json
-import signal
-import threading
-
 import click
-
-from captcha_pipeline_cli.errors import UserError
-
-_THREADS = 1000  # so that any settings fit
-_INSTRUCTIONS = """\
-In pipeline.toml, under [provider]:  base_url = "{base_url}"
-In the pipeline's environment:       CAPTCHAAI_API_KEY={key}
-In your application, verify at:      {siteverify}
-Stop it with Ctrl-C."""
 
 
 @click.command()
@@ -25,8 +12,14 @@ Stop it with Ctrl-C."""
     metavar="NUMBER",
     help="The score of reCAPTCHA v3 tokens. Default: 0.9.",
 )
+@click.option(
+    "--certificate",
+    type=click.Path(exists=True, dir_okay=False),
+    metavar="FILE",
+    help="Serve siteverify over https, on a free port, with the certificate and key in this PEM file.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the addresses and the key as one line of JSON.")
-def simulate(port: int, score: float, as_json: bool) -> None:
+def simulate(port: int, score: float, certificate: str | None, as_json: bool) -> None:
     """Serve a simulated provider and siteverify, to test against.
 
     It listens on 127.0.0.1 until stopped, and needs no key. Its tokens are made up: each passes its own siteverify
@@ -36,16 +29,6 @@ def simulate(port: int, score: float, as_json: bool) -> None:
     Example:
       captcha-pipeline simulate --port 8765
     """
-    from captcha_pipeline_cli.simulators import SimulatedProvider
+    from captcha_pipeline_cli.simulators.serving import serve
 
-    try:
-        provider = SimulatedProvider(threads=_THREADS, hcaptcha=True, score=score, port=port)
-    except OSError as error:
-        raise UserError(f"Cannot listen on port {port}: {error.strerror}. Give another --port.") from None
-    stopped = threading.Event()
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: stopped.set())
-    with provider:
-        where = {"base_url": provider.url, "key": provider.key, "siteverify": f"{provider.url}/siteverify"}
-        click.echo(json.dumps(where) if as_json else _INSTRUCTIONS.format(**where))
-        stopped.wait()
+    serve(port, score, certificate, as_json=as_json)

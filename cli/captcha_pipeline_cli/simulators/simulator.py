@@ -1,11 +1,13 @@
 """What the two simulators share: a port, a record of requests, scripted faults, and a way to wait."""
 
 import socket
+import ssl
 import threading
 import time
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar, Self, TypeVar
 
@@ -69,6 +71,21 @@ class Simulator(ABC):
     def listen(self) -> None:
         """Ends an outage, on the same port."""
         self._listener.start()
+
+    @contextmanager
+    def over_tls(self, context: ssl.SSLContext) -> Iterator[str]:
+        """Serves the same on another port, with TLS, and yields that address."""
+
+        def serve(connection: socket.socket) -> None:
+            with context.wrap_socket(connection.dup(), server_side=True) as secured:  # the listener keeps its own
+                self._serve(secured)
+
+        listener = Listener(serve)
+        listener.start()
+        try:
+            yield f"https://127.0.0.1:{listener.port}"
+        finally:
+            listener.close()
 
     def inject(
         self,

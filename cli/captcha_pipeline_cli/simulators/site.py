@@ -57,8 +57,9 @@ class SimulatedSite(Simulator):
         idempotent: bool = False,
         robots: str | Fault | None = None,
         latency: float = 0,
+        port: int = 0,
     ) -> None:
-        super().__init__(latency)
+        super().__init__(latency, port)
         self.token_life = token_life
         self.redirect = redirect
         self.idempotent = idempotent
