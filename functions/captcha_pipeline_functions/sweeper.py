@@ -7,6 +7,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.store import events, reports
 from captcha_pipeline_functions import wiring
+from captcha_pipeline_functions.checks import publish_checks
 from captcha_pipeline_functions.metrics import publish, publish_gauges
 
 
@@ -18,7 +19,8 @@ def handler(event: dict[str, Any], context: LambdaContext) -> None:
     pipeline, publisher = wiring.pipeline(), wiring.publisher()
     pipeline.sweep(half_of_the_rest().left)
     publish_gauges(pipeline.store.run(half_of_the_rest(), reports.gauges))
+    publish_checks(pipeline, half_of_the_rest())
     if publisher.bus:
-        publisher.publish(half_of_the_rest().within(pipeline.settings.timing.sweep_interval / 2))
+        publisher.publish(half_of_the_rest())
         age = pipeline.store.run(half_of_the_rest(), events.oldest_unpublished_seconds)
         publish({"OldestUnpublishedEventAge": age})

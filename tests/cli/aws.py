@@ -33,6 +33,9 @@ class LambdaApi(BaseHTTPRequestHandler):
         stack = self.server.stack
         event = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         assert self.path == "/2015-03-31/functions/admin/invocations"
+        if stack.refusals:
+            self.reply(*stack.refusals.pop(0))
+            return
         stack.events.append(event)
         stack.before_invoke(event)
         try:
@@ -65,6 +68,7 @@ class EmulatedStack:
         self.flags = ("--stack", self.name)
         self.events = []
         self.before_invoke = lambda event: None
+        self.refusals = []  # Lambda's own answers to the next calls, which then do not run
         self.reply_instead = None
         self.account_settings = (200, {"AccountLimit": {"UnreservedConcurrentExecutions": 995}}, {})
         self.sqs = boto3.client("sqs")

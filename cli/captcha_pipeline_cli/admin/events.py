@@ -51,4 +51,6 @@ def _line(event: Json) -> str:
     """No table: its widths would change as events arrive."""
     subject = event.get("name") or event.get("job_id") or event.get("message_id")
     words = (subject, event.get("state") or event.get("status"), event.get("reason"), event.get("receipt"))
-    return "  ".join([str(event["event_id"]), moment(event["at"]), event["kind"], *filter(None, words)])
+    return "  ".join(
+        [str(event["event_id"]), moment(event["at"]), event["kind"], *(str(word) for word in words if word)]
+    )

@@ -1,0 +1,73 @@
+"""What stops every job shows in a metric."""
+
+import json
+from contextlib import closing
+from uuid import uuid4
+
+import boto3
+import pytest
+
+from captcha_pipeline import Database, DatabaseUnavailable, apply_migrations
+from captcha_pipeline_functions import admin, migrate, secrets, sweeper, wiring
+from tests.outcomes.conftest import metrics, sweep
+
+
+@pytest.mark.parametrize("trouble", ["missing", "misshapen", "refused"])
+def test_a_database_secret_that_cannot_be_read_is_an_outage_with_a_metric(deployment, monkeypatch, capsys, trouble):
+    client, name, readable = boto3.client("secretsmanager"), uuid4().hex, wiring.fetch_conninfo
+    if trouble != "missing":
+        client.create_secret(Name=name, SecretString='{"password": "hunter2"}')
+    if trouble == "refused":
+        client.delete_secret(SecretId=name)
+    monkeypatch.setenv("DATABASE_SECRET", name)
+    monkeypatch.setattr(wiring, "fetch_conninfo", secrets.fetch_conninfo)
+    wiring.database().close()
+    wiring.database.cache_clear()
+
+    for function in (sweeper, admin, migrate):
+        with pytest.raises(DatabaseUnavailable, match="secret cannot be read") as outage:
+            function.handler({"action": "status"}, deployment.context())
+        assert "hunter2" not in str(outage.value)
+        assert metrics(capsys) == {"DatabaseSecretUnreadable": 1}
+    deployment.send(deployment.rig.site.job("a"))
+    deployment.invoke_once()
+    assert metrics(capsys) == {"DatabaseSecretUnreadable": 1, "DatabaseUnreachable": 1}
+    queue = deployment.sqs.get_queue_attributes(QueueUrl=deployment.queue_url, AttributeNames=["All"])["Attributes"]
+    assert (queue["ApproximateNumberOfMessagesNotVisible"], deployment.rig.site.requests()) == ("1", [])
+
+    monkeypatch.setattr(wiring, "fetch_conninfo", readable)
+    assert admin.handler({"action": "status"}, deployment.context())["paused"] is False
+
+
+def test_held_targets_and_an_unreadable_key_are_gauges(deployment, capsys):
+    def gauges():
+        published = sweep(deployment, capsys)
+        return published["HeldTargets"], published["KeyUnreadable"]
+
+    rig, client = deployment.rig, boto3.client("secretsmanager")
+    assert gauges() == (0, 0)
+    client.delete_secret(SecretId=deployment.key_secret)
+    deployment.send(rig.site.job("a"))
+    deployment.invoke_once()
+    rig.operate("pause", target="site")
+    assert gauges() == (1, 1)
+
+    client.restore_secret(SecretId=deployment.key_secret)
+    rig.operate("resume", target="site")
+    assert gauges() == (0, 0)
+
+
+def test_the_settings_complete_a_secret_that_rds_manages(private_postgres, moto_url, monkeypatch):
+    server = private_postgres(tcp=True)
+    server.add_login("pipeline", "p@ss word")
+    monkeypatch.setenv("AWS_ENDPOINT_URL", moto_url)
+    login = json.dumps({"username": "pipeline", "password": "p@ss word"})
+    secret = boto3.client("secretsmanager").create_secret(Name=f"rds!db-{uuid4()}", SecretString=login)
+    monkeypatch.setenv("DATABASE_SECRET", secret["ARN"])
+    with pytest.raises(secrets.BadSecret, match=r"found no host, dbname.*aws\.database_host"):
+        secrets.fetch_conninfo()
+
+    for key, value in {"HOST": "127.0.0.1", "PORT": server.settings["port"], "NAME": "pipeline"}.items():
+        monkeypatch.setenv(f"DATABASE_{key}", str(value))
+    with closing(Database(secrets.fetch_conninfo())) as database:
+        assert "0001_initial.sql" in apply_migrations(database)
