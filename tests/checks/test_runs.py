@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from captcha_pipeline.model.delivery import Delivery
 from captcha_pipeline.store.decisions import Refused
 from captcha_pipeline_cli.simulators import Code, Refuse, Reset, Status, Unsolvable
 from tests.checks.watch import INTERVAL
@@ -135,7 +138,7 @@ def test_without_a_sweeper_a_check_reads_stale_and_its_missed_runs_are_not_made_
 
 def test_a_run_goes_ahead_of_a_backlog(watch):
     for number in range(3):
-        watch.pipeline.process(watch.rig.delivery(watch.site.job(f"job-{number}")), may_start=False)
+        watch.pipeline.process(Delivery(f"m{number}", json.dumps(watch.site.job())), may_start=False)
     watch.pipeline.sweep()
     watch.pipeline.run_next()
     [post] = watch.site.accepted()
