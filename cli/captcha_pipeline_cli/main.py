@@ -9,13 +9,25 @@ from typing import Any
 
 import click
 
-from captcha_pipeline_cli.commands import local, managing, preparing, reading, sending, worker
+from captcha_pipeline_cli.commands import (
+    checks,
+    events,
+    local,
+    managing,
+    preparing,
+    reading,
+    secrets,
+    sending,
+    simulate,
+    worker,
+)
 from captcha_pipeline_cli.errors import UserError
 
 _COMMANDS = [  # in the order in which one meets them
     *(local.demo, preparing.init, preparing.doctor, preparing.check, local.run, worker.worker),
-    *(preparing.set_key, sending.send, reading.status, reading.show, reading.results),
-    *(managing.resolve, managing.cancel, managing.pause, managing.resume, sending.redrive),
+    *(preparing.set_key, secrets.set_password, sending.send, reading.status, reading.show, reading.results),
+    *(events.events, checks.checks),
+    *(managing.resolve, managing.cancel, managing.pause, managing.resume, sending.redrive, simulate.simulate),
 ]
 
 

@@ -25,12 +25,28 @@ def test_max_per_minute_holds_across_workers(make_rig):
     rig.queue = None
     assert len(rig.site.requests("page")) == 3
 
-    rig.pass_time(20)
     rig.wakes.clear()
+    rig.pass_time(30)
     rig.pipeline.sweep()
-    rig.deliver(*rig.wakes)
-    assert len(rig.wakes) == 1
-    assert len(rig.site.requests("page")) == 4
+    assert rig.wakes == []
+    rig.pass_time(30)
+    rig.pipeline.sweep()
+    for wake in rig.wakes:
+        rig.deliver(wake)
+    assert (len(rig.wakes), len(rig.site.requests("page"))) == (3, 6)
+
+
+def test_no_minute_holds_more_than_max_per_minute(make_rig):
+    rig = make_rig(target={"max_per_minute": 3})
+    started_at, previous = [], 0
+    for now, new_jobs in [(0, 1), (40, 6), (61, 0), (80, 0), (101, 0), (122, 0)]:
+        rig.pass_time(now - previous)
+        previous = now
+        rig.pipeline.sweep()
+        for message in [*(rig.wakes.pop() for _ in list(rig.wakes)), *(rig.site.job() for _ in range(new_jobs))]:
+            rig.deliver(message)
+        started_at += [now] * (len(rig.site.requests("page")) - len(started_at))
+    assert started_at == [0, 40, 40, 61, 101, 101, 122]
 
 
 @pytest.mark.parametrize("as_date", [False, True], ids=["seconds", "date"])

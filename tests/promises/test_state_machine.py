@@ -22,8 +22,12 @@ from tests.promises.store_workers import StoreWorkers, Worker
 
 THREADS = 2
 JOBS = {"a": "plain", "b": "plain", "c": "idempotent"}
-TABLES = ("bodies", "jobs", "results", "history", "rejections", "tasks", "gates", "buckets")
-VERDICTS = [*Verdict, Verdict.REFUSED, Verdict.REFUSED]  # or most jobs would end at their first post
+TABLES = ("bodies", "jobs", "results", "history", "rejections", "tasks", "gates", "targets", "starts")
+VERDICTS = [
+    *(set(Verdict) - {Verdict.NEXT_STEP}),
+    Verdict.REFUSED,
+    Verdict.REFUSED,
+]  # or most jobs would end at their first post
 SETBACKS = [Transient(Reason.UNSOLVABLE, ""), Permanent(Reason.BAD_SITEKEY, ""), Wait(Reason.PROVIDER_BUSY, "")]
 
 
@@ -76,7 +80,7 @@ class Promises(StoreWorkers, RuleBasedStateMachine):
     @rule(posted=st.booleans())
     def resolve(self, posted):
         job_id = next(job_id for job_id, state in self.ends.items() if state == "unknown")
-        self.step(decisions.resolve, job_id, posted=posted)
+        self.step(decisions.resolve, [job_id], "posted" if posted else "retry")
         if posted:
             self.accepted.add(job_id)
         else:

@@ -7,11 +7,13 @@ from captcha_pipeline.config import ConfigError, Settings, load_settings
 from captcha_pipeline.model.captcha_types import CaptchaType, Challenge
 from captcha_pipeline.model.delivery import DeadLetter, Delivery, Done, Retry
 from captcha_pipeline.model.job import InvalidJob, Job, parse_job
+from captcha_pipeline.model.listener import Listener
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.provider.client import Kind, Provider, ProviderReply, classify
 from captcha_pipeline.store import Database, DatabaseUnavailable
 from captcha_pipeline.store.migrate import apply_migrations
+from captcha_pipeline.target.attachments import Folder
 
 __all__ = [
     "CaptchaType",
@@ -22,9 +24,11 @@ __all__ = [
     "DeadLetter",
     "Delivery",
     "Done",
+    "Folder",
     "InvalidJob",
     "Job",
     "Kind",
+    "Listener",
     "Pipeline",
     "Provider",
     "ProviderReply",

@@ -2,71 +2,103 @@
 
 import random
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
 
+from captcha_pipeline.admin.context import Context
 from captcha_pipeline.base.deadline import Deadline
-from captcha_pipeline.base.secret import Secret
-from captcha_pipeline.model.captcha_types import TRAITS
+from captcha_pipeline.base.urls import Url
+from captcha_pipeline.model.captcha_types import TRAITS, Challenge
 from captcha_pipeline.model.delivery import Outcome
-from captcha_pipeline.model.failures import Failure, LeaseLost, Transient, Wait
-from captcha_pipeline.model.listener import AttemptReport, log_unexpected
+from captcha_pipeline.model.failures import Failure, LeaseLost, Permanent, Transient, Wait
+from captcha_pipeline.model.listener import AttemptReport, log, log_unexpected
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.model.verdict import PostResult, Verdict
+from captcha_pipeline.provider.key import read_key
 from captcha_pipeline.provider.solving import Solve, Token
-from captcha_pipeline.store import DatabaseUnavailable, Store, attempts
-from captcha_pipeline.store.intake import Claim
+from captcha_pipeline.rules.attempt_ends import failure_from
+from captcha_pipeline.store import DatabaseUnavailable, attempts
+from captcha_pipeline.store.claims import Claim
+from captcha_pipeline.store.slot_keeper import SlotKeeper
 from captcha_pipeline.store.slots import GateShut
+from captcha_pipeline.target.robots import Robots
 from captcha_pipeline.target.visit import Visit
+
+MAX_POSTS = 5  # of a form in steps
 
 
 class Attempt:
-    def __init__(self, store: Store, key: Secret, claim: Claim, deadline: Deadline) -> None:
-        self._store, self._key, self._claim, self._deadline = store, key, claim, deadline
-        self._timing = store.settings.timing
+    def __init__(self, pipeline: Context, robots: Robots, claim: Claim, deadline: Deadline) -> None:
+        self._pipeline, self._robots, self._claim, self._deadline = pipeline, robots, claim, deadline
+        self._store, self._settings = pipeline.store, pipeline.settings
         self._started = time.monotonic()
-        self._token: Token | None = None
         self._is_solving = False
         self._may_have_posted = False
 
     def run(self) -> Outcome:
         """Raises DatabaseUnavailable if the end could not be recorded; the lease's expiry then decides."""
         try:
-            result = self._open_solve_post()
+            result = self._visit()
         except DatabaseUnavailable:
             raise
         except LeaseLost:
             return self._record_failure(None)
         except Exception as error:
             return self._record_failure(self._as_failure(error))
-        if result.verdict is not Verdict.ACCEPTED:
-            return self._record_failure(attempts.failure_from(result), result)
-        outcome = self._store.run(self._deadline, attempts.record_success, self._claim, result)
-        self._report(State.SUCCEEDED, transient=False)
-        return outcome
+        if result.verdict is Verdict.ACCEPTED:
+            return self._record_success(result)
+        return self._record_failure(failure_from(result), result)
 
-    def _open_solve_post(self) -> PostResult:
-        slot = self._claim.slot
-        solve = Solve(self._store, self._key, slot, self._deadline)
-        visit = Visit(self._claim.job, self._store.settings.targets[slot.lane.target], self._timing.http_timeout)
+    def _visit(self) -> PostResult:
+        job, slot = self._claim.job, self._claim.slot
+        if slot.lane.buys_solves:
+            read_key(self._pipeline.key)  # without one, the page is not worth loading
         time.sleep(slot.hold_off)
-        challenge = visit.open(self._deadline)  # first, so an outage at the target costs no solve
-        self._is_solving = True
-        self._token = token = solve.run(challenge)
-        self._is_solving = False
+        self._robots.require_welcome(self._settings.targets[slot.lane.target], Url.parse(job.pageurl), self._deadline)
+        with self._pipeline.visits.start(job, slot.lane.target) as visit:
+            for _ in range(MAX_POSTS):
+                result = self._open_solve_post(visit)
+                if result.verdict is not Verdict.NEXT_STEP:
+                    return result
+                self._may_have_posted = False
+                self._store.run(self._deadline, attempts.end_step, self._claim)
+        fix = "Check that next_step does not match a page that shows errors."
+        raise Permanent(Reason.BAD_FORM, f"the form still had a next step after {MAX_POSTS} posts. {fix}")
+
+    def _open_solve_post(self, visit: Visit) -> PostResult:
+        with self._timed("page_seconds"):
+            challenge = visit.open(self._deadline)  # first, so an outage at the target costs no solve
+        self._settings.require_authorized(visit.action, datetime.now(UTC))
+        token = self._solve(challenge) if challenge else None
         self._begin_post(token)
         self._may_have_posted = True
-        return visit.post(token.value, self._deadline)
+        with self._timed("post_seconds"):
+            return visit.post(token.value if token else None, self._deadline)
 
-    def _begin_post(self, token: Token) -> None:
+    def _solve(self, challenge: Challenge) -> Token:
+        slot = self._claim.slot
+        if not slot.is_open:
+            raise Permanent(Reason.BAD_FORM, "a second step of the form has a CAPTCHA, and a job buys only one solve")
+        self._is_solving = True
+        token = Solve(self._settings, self._pipeline.key, SlotKeeper(self._store, slot), self._deadline).run(challenge)
+        self._is_solving = False
+        self._claim.seconds["solve_seconds"] = token.solve_seconds
+        return token
+
+    def _begin_post(self, token: Token | None) -> None:
         """Returns only once `posting` is committed, and a post can still end in time with a valid token."""
-        http_timeout = self._timing.http_timeout
-        token_limit = token.expiry.less(min(http_timeout, TRAITS[self._claim.job.type].token_life / 2))
-        limit = self._deadline.less(http_timeout).within(token_limit.left)
+        timing = self._settings.timing
+        limit = token_limit = self._deadline.less(timing.http_timeout)
+        if token:
+            token_limit = token.expiry.less(min(timing.http_timeout, TRAITS[self._claim.job.type].token_life / 2))
+            limit = limit.within(token_limit.left)
         while limit.left and (quiet := self._store.run(self._deadline, attempts.begin_post, self._claim)):
-            pause = quiet + random.uniform(0, self._timing.poll_interval / 2)
+            pause = quiet + random.uniform(0, timing.poll_interval / 2)
             if pause >= limit.left:
                 raise GateShut(Reason.TARGET_BUSY, "the target's Retry-After outlasts the token or the attempt")
             time.sleep(pause)
-        if not token_limit.left:
+        if token and not token_limit.left:
             raise Transient(Reason.TOKEN_EXPIRED, "the token was too old to arrive in time, and was not posted")
         if not limit.left:
             raise Transient(Reason.OUT_OF_TIME, "too little time was left for the post")
@@ -76,7 +108,18 @@ class Attempt:
             return error
         log_unexpected("attempt failed unexpectedly", error)
         reason = Reason.POST_UNCONFIRMED if self._may_have_posted else Reason.INTERNAL_ERROR
-        return Transient(reason, f"unexpected {type(error).__name__}; the log says where")
+        return Transient(reason, f"a fault in the pipeline itself ({type(error).__name__}); the log says where")
+
+    def _record_success(self, result: PostResult) -> Outcome:
+        try:
+            outcome = self._store.run(self._deadline, attempts.record_success, self._claim, result)
+        except DatabaseUnavailable:
+            job_id, receipt = self._claim.job.job_id, result.receipt
+            detail = f"job {job_id}, receipt {receipt or 'none'}. If it ends unknown, resolve it as posted."
+            log.error("post accepted but not recorded", extra={"job_id": job_id, "receipt": receipt, "detail": detail})
+            raise
+        self._report(State.SUCCEEDED, transient=False)
+        return outcome
 
     def _record_failure(self, failure: Failure | None, result: PostResult | None = None) -> Outcome:
         outcome, state = self._store.run(
@@ -89,8 +132,15 @@ class Attempt:
         return outcome
 
     def _report(self, outcome: str, *, transient: bool) -> None:
-        seconds = time.monotonic() - self._started
-        solve_seconds = self._token.solve_seconds if self._token else None
+        seconds, solve_seconds = time.monotonic() - self._started, self._claim.seconds.get("solve_seconds")
         self._store.listener.attempt_ended(
             AttemptReport(self._claim.job.type, str(outcome), transient, seconds, solve_seconds)
         )
+
+    @contextmanager
+    def _timed(self, column: str) -> Iterator[None]:
+        began, seconds = time.monotonic(), self._claim.seconds
+        try:
+            yield
+        finally:
+            seconds[column] = seconds.get(column, 0) + time.monotonic() - began

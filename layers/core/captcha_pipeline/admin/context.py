@@ -1,13 +1,15 @@
-"""What an operation needs of a pipeline."""
+"""What an operation, a sweep or an attempt needs of a pipeline."""
 
 from typing import Protocol
 
 from captcha_pipeline.base.secret import Secret
 from captcha_pipeline.config import Settings
 from captcha_pipeline.store import Store
+from captcha_pipeline.target.visits import Visits
 
 
 class Context(Protocol):
     settings: Settings
     store: Store
     key: Secret
+    visits: Visits

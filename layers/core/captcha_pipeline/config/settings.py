@@ -95,7 +95,7 @@ class Settings(Model):
     def solve_deadline(self, captcha_type: CaptchaType) -> float:
         return self.for_type(captcha_type).solve_deadline or self.timing.solve_deadline
 
-    @property
+    @cached_property
     def attempt_time(self) -> float:
         """The longest that a page load, a solve, its last poll and a post can take together."""
         return max(map(self.solve_deadline, CaptchaType)) + 3 * self.timing.http_timeout
@@ -108,6 +108,11 @@ class Settings(Model):
     @property
     def lease_time(self) -> float:
         return (self.function_timeout + self.timing.visibility_timeout) / 2
+
+    @property
+    def standby_time(self) -> float:
+        """How long a page that was loaded ahead may wait for a slot, before it is dropped as stale."""
+        return 2 * self.timing.http_timeout
 
     def target_name(self, url: Url) -> str | None:
         """The target whose longest prefix covers the page, if any does."""

@@ -30,13 +30,10 @@ CREATE TABLE captcha_targets (
     starts bigint NOT NULL DEFAULT 0,
     rate_until timestamptz NOT NULL DEFAULT '1970-01-01Z',  -- its max_per_minute is used up until then
     misses integer NOT NULL DEFAULT 0,  -- jobs in a row
-    throttles integer NOT NULL DEFAULT 0,  -- posts in a row that were answered 429
-    last_success timestamptz
+    throttles integer NOT NULL DEFAULT 0  -- posts in a row that were answered 429
 );
 CREATE INDEX captcha_targets_in_turn ON captcha_targets (last_start) WHERE has_backlog;
-INSERT INTO captcha_targets (target, has_backlog, last_success)
-    SELECT target, coalesce(bool_or(awaits = 'turn'), false), max(changed_at) FILTER (WHERE state = 'succeeded')
-    FROM captcha_jobs GROUP BY target;
+INSERT INTO captcha_targets (target, has_backlog) SELECT DISTINCT target, true FROM captcha_jobs WHERE awaits = 'turn';
 
 -- Each start, for as long as it counts toward its target's rate.
 CREATE TABLE captcha_starts (

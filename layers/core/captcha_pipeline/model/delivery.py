@@ -32,3 +32,11 @@ class DeadLetter:
 
 
 Outcome = Done | Retry | DeadLetter
+
+# By receive. They add up to more than 14 hours before the message can reach the DLQ.
+_OUTAGE_DELAYS = (60, 300, 1800, 3 * 3600, 11 * 3600)
+
+
+def retry_after_outage(delivery: Delivery) -> Retry:
+    """For a message that could not be recorded."""
+    return Retry(_OUTAGE_DELAYS[min(max(delivery.receives, 1), len(_OUTAGE_DELAYS)) - 1])

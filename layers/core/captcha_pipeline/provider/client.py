@@ -30,6 +30,7 @@ class Kind(Enum):
 
 _KINDS = {
     "CAPCHA_NOT_READY": Kind.PENDING,
+    "CAPTCHA_NOT_READY": Kind.PENDING,
     "ERROR_WRONG_USER_KEY": Kind.ACCOUNT,
     "ERROR_KEY_DOES_NOT_EXIST": Kind.ACCOUNT,
     "IP_BANNED": Kind.ACCOUNT,
@@ -45,6 +46,11 @@ _KINDS = {
     "ERROR_WRONG_CAPTCHA_ID": Kind.TASK_OVER,
     "ERROR_WRONG_ID_FORMAT": Kind.TASK_OVER,
 }
+# The permanent refusals that the provider documents. Any other code does not show that a task has ended.
+_KNOWN_REFUSAL = re.compile(
+    r"ERROR_(PAGEURL|(WRONG_)?(GOOGLEKEY|SITEKEY)|BAD_TOKEN_OR_PAGEURL|BAD_PARAMETERS|UPLOAD"
+    r"|(ZERO|TOO_BIG)_CAPTCHA_FILESIZE|WRONG_FILE_EXTENSION|IMAGE_TYPE_NOT_SUPPORTED)"
+)
 # A code is logged, so it must not be able to be a key or a token: capitals, with an underscore.
 _CODE = re.compile(r"[A-Z]{2,20}(_[A-Z0-9]{1,20}){1,10}(?=$|[\s:|])")
 _TASK_ID = re.compile(r"[\w-]{1,100}", re.ASCII)
@@ -56,6 +62,11 @@ class ProviderReply:
     code: str = ""  # the provider's own, or why there is none; safe to log
     value: str = field(default="", repr=False)  # with OK: the task id or the answer
     retry_after: float | None = None
+
+    @property
+    def ends_task(self) -> bool:
+        """As the reply to a poll."""
+        return self.kind in (Kind.OK, Kind.TASK_OVER) or bool(_KNOWN_REFUSAL.fullmatch(self.code))
 
 
 class ThreadsInfo(NamedTuple):
@@ -149,4 +160,6 @@ def _parameters(challenge: Challenge) -> dict[str, str]:
     }
     if challenge.type is CaptchaType.RECAPTCHA_V3:
         parameters |= {"version": "v3", "action": challenge.action}
+    elif challenge.type is CaptchaType.TURNSTILE:
+        parameters["action"] = challenge.action
     return {name: value for name, value in parameters.items() if value}

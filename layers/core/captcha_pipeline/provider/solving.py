@@ -3,15 +3,16 @@
 import random
 import time
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.secret import Secret
-from captcha_pipeline.model.captcha_types import TRAITS, Challenge
+from captcha_pipeline.config import Settings
+from captcha_pipeline.model.captcha_types import TRAITS, CaptchaType, Challenge
 from captcha_pipeline.model.failures import Failure, Permanent, Transient, Wait
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.provider.client import Kind, Provider, ProviderReply, ThreadsInfo
-from captcha_pipeline.store import Store, gates, slots
-from captcha_pipeline.store.slots import Slot
+from captcha_pipeline.provider.key import read_key
 
 
 @dataclass(frozen=True)
@@ -21,57 +22,65 @@ class Token:
     solve_seconds: float
 
 
-class Solve:
-    """Keeps `slot.may_be_running` true to what is known, so that whoever ends the attempt can free the slot or not."""
+class SlotLedger(Protocol):
+    """Where a solve records what becomes of its slot."""
 
-    def __init__(self, store: Store, key: Secret, slot: Slot, deadline: Deadline) -> None:
-        """Raises Wait if no key is set."""
-        self._store, self._secret, self._slot, self._deadline = store, key, slot, deadline
-        self._settings, self._timing = store.settings, store.settings.timing
-        self._key = key.get()
-        if not self._key:
-            raise Wait(Reason.NO_KEY, "no API key is set. Store one with `captcha-pipeline set-key`.")
-        self._provider = Provider(self._settings.provider.base_url, self._key, self._timing.http_timeout)
+    def begin_submit(self, deadline: Deadline) -> Deadline | float:
+        """The deadline by which the submit must end, or the seconds until it may be asked for again."""
+
+    def task_may_run(self, may_run: bool) -> None:
+        """Kept true to what is known, so that whoever ends the attempt can free the slot or not."""
+
+    def record_task(self, task_id: str, deadline: Deadline) -> None: ...
+
+    def close_solved(self, deadline: Deadline) -> None: ...
+
+    def honour(self, busy: Failure, deadline: Deadline) -> None: ...
+
+
+class Solve:
+    def __init__(self, settings: Settings, key: Secret, ledger: SlotLedger, deadline: Deadline) -> None:
+        """Raises Wait if there is no key."""
+        self._secret, self._ledger, self._deadline = key, ledger, deadline
+        self._settings, self._timing = settings, settings.timing
+        self._key = read_key(key)
+        self._provider = Provider(settings.provider.base_url, self._key, self._timing.http_timeout)
         self._last_call = deadline.less(self._timing.http_timeout)  # what is left after it belongs to the post
 
     def run(self, challenge: Challenge) -> Token:
         """Raises a Failure."""
         task_id = self._submit(challenge)
         submitted = time.monotonic()
-        self._store.run(self._deadline, slots.record_task, self._slot, task_id)
-        token = self._poll(task_id, submitted)
-        self._slot.may_be_running = False
-        self._store.run(self._deadline, slots.close_solved, self._slot)
-        self._slot.is_open = False
-        self._store.listener.slot_freed()
+        self._ledger.record_task(task_id, self._deadline)
+        token = self._poll(challenge.type, task_id, submitted)
+        self._ledger.close_solved(self._deadline)
         return token
 
     def _submit(self, challenge: Challenge) -> str:
-        limit = self._wait_for_turn()
-        self._slot.may_be_running = True
+        limit = self._wait_for_turn(challenge.type)
+        self._ledger.task_may_run(True)
         reply = self._provider.submit(challenge, limit)
         if reply.kind is Kind.OK:
             return reply.value
         if reply.kind is Kind.UNREADABLE:
             detail = f"the submit may have bought a task: {reply.code}"
             raise Transient(Reason.SUBMIT_UNKNOWN, detail, outage=True, seconds=reply.retry_after)
-        self._slot.may_be_running = False
+        self._ledger.task_may_run(False)
         if reply.kind is Kind.BUSY_OR_ACCOUNT and self._has_no_plan():
             raise self._account_error(f"{reply.code} while threads were free, so the key has no plan")
         raise self._failure(reply)
 
-    def _wait_for_turn(self) -> Deadline:
-        too_late = self._last_call.less(self._settings.first_wait(self._slot.lane.type))
+    def _wait_for_turn(self, captcha_type: CaptchaType) -> Deadline:
+        too_late = self._last_call.less(self._settings.first_wait(captcha_type))
         if not too_late.left:
             raise Transient(Reason.OUT_OF_TIME, "too little time was left for a solve and a post")
-        while not isinstance(turn := self._store.run(too_late, slots.begin_submit, self._slot), Deadline):
+        while not isinstance(turn := self._ledger.begin_submit(too_late), Deadline):
             if turn >= too_late.left:
                 raise Wait(Reason.SUBMIT_RATE, "provider.submits_per_second left no turn in time")
             time.sleep(turn * random.uniform(1, 1.05))
         return turn.within(self._last_call.left)
 
-    def _poll(self, task_id: str, submitted: float) -> Token:
-        captcha_type = self._slot.lane.type
+    def _poll(self, captcha_type: CaptchaType, task_id: str, submitted: float) -> Token:
         give_up_at = min(submitted + self._settings.solve_deadline(captcha_type), self._last_call.at)
         last_unsolved = submitted  # the token can be as old as this
         next_poll = submitted + self._settings.first_wait(captcha_type)
@@ -87,16 +96,16 @@ class Solve:
                     return Token(reply.value, expiry, time.monotonic() - submitted)
                 case Kind.PENDING:
                     last_unsolved = asked
-                case Kind.TASK_OVER | Kind.PERMANENT | Kind.ACCOUNT:
-                    self._slot.may_be_running = reply.kind is Kind.ACCOUNT
+                case _ if reply.ends_task or reply.kind is Kind.ACCOUNT:
+                    self._ledger.task_may_run(not reply.ends_task)
                     raise self._failure(reply)
-                case Kind.TRANSIENT | Kind.BUSY | Kind.BUSY_OR_ACCOUNT:
+                case Kind.TRANSIENT | Kind.BUSY | Kind.BUSY_OR_ACCOUNT | Kind.PERMANENT:  # the last: an unknown code
                     pause *= 2
             next_poll = asked + pause
             if reply.retry_after:
                 next_poll = max(next_poll, time.monotonic() + reply.retry_after + random.uniform(0, pause / 2))
                 busy = Wait(Reason.PROVIDER_BUSY, f"a poll was answered with {reply.code}", seconds=reply.retry_after)
-                self._store.run(self._deadline, gates.honour, self._slot.lane, busy, from_provider=True)
+                self._ledger.honour(busy, self._deadline)
         raise Transient(Reason.SOLVE_TIMEOUT, f"no result within solve_deadline; last reply: {last_code}", outage=True)
 
     def _has_no_plan(self) -> bool:
@@ -111,7 +120,7 @@ class Solve:
         return True
 
     def _account_error(self, cause: str) -> Failure:
-        if self._secret.refresh() != self._key:
+        if read_key(self._secret, anew=True) != self._key:
             return Wait(Reason.DEFERRED, "the API key was changed during the attempt")
         return Wait(Reason.ACCOUNT_ERROR, f"the provider answered {cause}. Fix the key or the plan, then resume.")
 

@@ -1,140 +1,141 @@
-"""Start or wait, and why. Pure: the store reads a Load under one lock, and writes back what is decided here."""
+"""Start or wait, and why. The store reads a Load under one lock, and writes back what is decided here."""
 
-from collections.abc import Iterable, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.states import Reason
+from captcha_pipeline.rules import breakers
+from captcha_pipeline.rules.lanes import ACCOUNT_GATE as ACCOUNT_GATE
+from captcha_pipeline.rules.lanes import PAUSE_GATE as PAUSE_GATE
+from captcha_pipeline.rules.lanes import PROVIDER_GATE
+from captcha_pipeline.rules.lanes import SUBMIT_GATES as SUBMIT_GATES
+from captcha_pipeline.rules.lanes import Gate as Gate
+from captcha_pipeline.rules.lanes import Lane as Lane
 
-PAUSE_GATE = "pause"
-ACCOUNT_GATE = "account"
-PROVIDER_GATE = "provider"
-SUBMIT_GATES = (PAUSE_GATE, ACCOUNT_GATE, PROVIDER_GATE)
-
-
-class Lane(NamedTuple):
-    """Jobs of one type for one target. They meet the same limits, so they start in order."""
-
-    type: CaptchaType
-    target: str
-
-    @property
-    def target_gate(self) -> str:
-        return f"target:{self.target}"
-
-    @property
-    def type_breaker(self) -> str:
-        return f"breaker:type:{self.type}"
-
-    @property
-    def target_breaker(self) -> str:
-        return f"breaker:target:{self.target}"
+_NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 class Waiter(NamedTuple):
     seq: int  # order of arrival
     job_id: str
     lane: Lane
+    rank: int = 0
 
 
-@dataclass(frozen=True)
-class Gate:
-    until: datetime
-    reason: Reason
-    detail: str = ""
-    failures: int = 0
-    doublings: int = 0
+class Rate(NamedTuple):
+    """At most `starts` in any `window`."""
+
+    starts: int
+    window: timedelta
 
 
 @dataclass(frozen=True)
 class Load:
     now: datetime
-    weight: int = 0  # of the open slots
+    weight: int = 0  # of the open slots, those on standby included
     unsubmitted: int = 0  # open slots whose submit is still to come
     active: Mapping[CaptchaType, int] = field(default_factory=dict)
     gates: Mapping[str, Gate] = field(default_factory=dict)
-    buckets: Mapping[str, datetime] = field(default_factory=dict)  # by target: when its bucket is full again
+    starts: Mapping[str, int] = field(default_factory=dict)  # by target: those that still count toward its rate
+    last_start: Mapping[str, datetime] = field(default_factory=dict)  # by target
+    standby: int = 0  # jobs that load their page ahead of a slot
+    ending_soon: int = 0  # tasks
+
+
+def rate(max_per_minute: float) -> Rate:
+    return Rate(max(int(max_per_minute), 1), timedelta(minutes=max(1 / max_per_minute, 1)))
+
+
+def shut_gate(lane: Lane, load: Load) -> Gate | None:
+    return next((gate for key in lane.gates if (gate := load.gates.get(key)) and gate.until > load.now), None)
 
 
 def reason_to_wait(lane: Lane, load: Load, settings: Settings) -> Reason | None:
     """None means start. PLAN_FULL comes last, so it means that nothing else stands in the way."""
-    for key in (*SUBMIT_GATES, lane.target_gate, lane.type_breaker, lane.target_breaker):
-        if (gate := load.gates.get(key)) and gate.until > load.now:
-            return gate.reason
+    if gate := shut_gate(lane, load):
+        return gate.reason
     compartment = settings.max_concurrent(lane.type)
-    if compartment <= load.active.get(lane.type, 0) and compartment < settings.provider.threads:  # else it is the plan
+    is_just_the_plan = lane.buys_solves and compartment >= settings.provider.threads
+    if compartment <= load.active.get(lane.type, 0) and not is_just_the_plan:
         return Reason.COMPARTMENT_FULL
-    if (target := settings.targets.get(lane.target)) and (full_at := load.buckets.get(lane.target)):
-        spent = (full_at - load.now).total_seconds() * target.max_per_minute / 60
-        if spent > max(target.max_per_minute - 1, 0) + 1e-3:  # the slack absorbs rounding to microseconds
-            return Reason.TARGET_RATE
-    # A started job waits for its submit with its page loaded and its clock running, so that line is kept short.
+    target = settings.targets.get(lane.target)
+    if target and load.starts.get(lane.target, 0) >= rate(target.max_per_minute).starts:
+        return Reason.TARGET_RATE
+    if not lane.buys_solves:
+        return None
+    # A started job waits for its submit with its page loaded and its clock running, so those are kept few.
     if load.unsubmitted >= settings.provider.submits_per_second * max(settings.timing.http_timeout, 1):
         return Reason.SUBMIT_RATE
-    if load.weight + settings.for_type(lane.type).weight > settings.provider.threads:
-        return Reason.PLAN_FULL
-    return None
+    return Reason.PLAN_FULL if load.weight + settings.weight(lane.type) > settings.provider.threads else None
 
 
 def after_start(lane: Lane, load: Load, settings: Settings) -> Load:
-    """The load once a job of this lane has started. One that passes a tripped breaker shuts it again behind itself."""
-    gates, buckets = dict(load.gates), dict(load.buckets)
-    for key in tripped_breakers(lane, load, settings):
-        doublings = min(gates[key].doublings + 1, settings.breakers.max_doublings)
-        gates[key] = replace(gates[key], until=load.now + breaker_time(doublings, settings), doublings=doublings)
-    if lane.target in settings.targets:
-        buckets[lane.target] = bucket_after_turn(lane, load, settings)
-    active = {**load.active, lane.type: load.active.get(lane.type, 0) + 1}
-    return Load(
-        load.now, load.weight + settings.for_type(lane.type).weight, load.unsubmitted + 1, active, gates, buckets
+    """The load once a job of this lane has started."""
+    probed = breakers.tripped(lane, load.gates, settings)
+    return replace(
+        load,
+        weight=load.weight + settings.weight(lane.type),
+        unsubmitted=load.unsubmitted + lane.buys_solves,
+        active={**load.active, lane.type: load.active.get(lane.type, 0) + 1},
+        gates={**load.gates, **{key: breakers.behind_probe(load.gates[key], load.now, settings) for key in probed}},
+        starts={**load.starts, lane.target: load.starts.get(lane.target, 0) + 1},
+        last_start={**load.last_start, lane.target: load.now},
     )
 
 
-def refill_time(lane: Lane, settings: Settings) -> timedelta:
-    """For one turn at the lane's target."""
-    return timedelta(minutes=1 / settings.targets[lane.target].max_per_minute)
-
-
-def bucket_after_turn(lane: Lane, load: Load, settings: Settings) -> datetime:
-    return max(load.buckets.get(lane.target, load.now), load.now) + refill_time(lane, settings)
-
-
-def plan(woken: Iterable[Waiter], line: Iterable[Waiter], load: Load, settings: Settings) -> dict[str, Reason | None]:
-    """For each job in `line`, why it waits, or None if it fits once the wakes still out have arrived.
-
-    Nobody overtakes an older job that lacks only plan capacity, or heavy jobs would starve.
-    """
+def plan(woken: Iterable[Waiter], parked: Sequence[Waiter], load: Load, settings: Settings) -> dict[str, Reason | None]:
+    """For each parked job, why it waits, or None if it fits once the wakes still out have arrived."""
     for waiter in woken:
         if not reason_to_wait(waiter.lane, load, settings):
             load = after_start(waiter.lane, load, settings)
-    decisions: dict[str, Reason | None] = {}
-    held_back: Reason | None = None
-    for waiter in sorted(line):
-        decisions[waiter.job_id] = reason = reason_to_wait(waiter.lane, load, settings) or held_back
+    reasons = dict(in_turn(parked, load, settings))
+    return {waiter.job_id: reasons[waiter] for waiter in parked}
+
+
+def choose(waiters: Iterable[Waiter], load: Load, settings: Settings, *, ahead: bool) -> tuple[Waiter, bool] | None:
+    """The job that a free worker takes, and whether it only stands by: it loads its page before it has a slot."""
+    next_for_a_slot = None
+    for waiter, reason in in_turn(waiters, load, settings):
         if reason is None:
-            load = after_start(waiter.lane, load, settings)
-        elif reason is Reason.PLAN_FULL:
-            held_back = reason
-    return decisions
-
-
-def breaker_thresholds(lane: Lane, settings: Settings) -> dict[str, int]:
-    return {lane.type_breaker: settings.breakers.type_failures, lane.target_breaker: settings.breakers.target_failures}
-
-
-def tripped_breakers(lane: Lane, load: Load, settings: Settings) -> list[str]:
-    thresholds = breaker_thresholds(lane, settings)
-    return [key for key, count in thresholds.items() if key in load.gates and load.gates[key].failures >= count]
-
-
-def breaker_time(doublings: int, settings: Settings) -> timedelta:
-    return timedelta(seconds=settings.timing.retry_delay * 2**doublings)
+            return waiter, False
+        if reason is Reason.PLAN_FULL:
+            next_for_a_slot = next_for_a_slot or waiter
+    may_stand_by = ahead and load.standby < min(load.ending_soon, max(2, settings.provider.threads // 10))
+    return (next_for_a_slot, True) if next_for_a_slot and may_stand_by else None
 
 
 def just_reopened(lane: Lane, load: Load, settings: Settings) -> bool:
     """Whether the provider or the target asked for quiet until a moment ago, so that a crowd is about to start."""
     recently = load.now - timedelta(seconds=settings.timing.sweep_interval + settings.timing.poll_interval)
     return any(key in load.gates and load.gates[key].until > recently for key in (PROVIDER_GATE, lane.target_gate))
+
+
+def in_turn(waiters: Iterable[Waiter], load: Load, settings: Settings) -> Iterator[tuple[Waiter, Reason | None]]:
+    """Checks go first. Then targets take turns, the one that started least lately first, each with its oldest job.
+
+    Nobody who needs a thread overtakes a job that lacks only threads, or heavy jobs would starve.
+    """
+    checks: deque[Waiter] = deque()
+    by_target: dict[str, deque[Waiter]] = {}
+    for waiter in sorted(waiters, key=lambda waiter: (waiter.rank, waiter.seq)):
+        (checks if waiter.lane.is_check else by_target.setdefault(waiter.lane.target, deque())).append(waiter)
+    order = sorted(by_target, key=lambda target: load.last_start.get(target, _NEVER))
+    turns = deque([checks, *(by_target[target] for target in order)])
+    held_back = None
+    while turns:
+        if not turns[0]:
+            turns.popleft()
+            continue
+        waiter = turns[0].popleft()
+        reason = reason_to_wait(waiter.lane, load, settings) or (held_back if waiter.lane.buys_solves else None)
+        yield waiter, reason
+        if reason is Reason.PLAN_FULL:
+            held_back = reason
+        elif reason is None:
+            load = after_start(waiter.lane, load, settings)
+            turns.rotate(0 if waiter.lane.is_check else -1)

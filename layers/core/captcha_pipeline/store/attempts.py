@@ -1,47 +1,63 @@
 """The fenced writes of an attempt. Each can be repeated: finding its own work done is success."""
 
 from dataclasses import replace
+from typing import Any
 
 from captcha_pipeline.model.delivery import Done, Outcome
-from captcha_pipeline.model.failures import Failure, LeaseLost, Permanent, Transient, Wait
-from captcha_pipeline.model.states import Reason, State
+from captcha_pipeline.model.failures import Failure, LeaseLost
+from captcha_pipeline.model.states import State
 from captcha_pipeline.model.verdict import PostResult, Verdict
+from captcha_pipeline.rules.attempt_ends import event_for
+from captcha_pipeline.rules.attempt_ends import failure_from as failure_from
+from captcha_pipeline.rules.job_events import Accepted, PostBegun, StepAnswered
 from captcha_pipeline.rules.record import Record
-from captcha_pipeline.store import backlog, gates, records, slots
-from captcha_pipeline.store.intake import Claim
+from captcha_pipeline.rules.transitions import answer, apply
+from captcha_pipeline.store import backlog, gates, holds, records, slots
+from captcha_pipeline.store.claims import Claim
+from captcha_pipeline.store.slots import GateShut
 from captcha_pipeline.store.transaction import Transaction
 
 
 def begin_post(tx: Transaction, claim: Claim) -> float:
     """Commits `posting` and returns 0; or returns the seconds for which the target has asked to be left alone."""
-    target_gate = claim.slot.lane.target_gate
-    gate_rows = tx.queue(f"{gates.SELECT} WHERE key = %s", [target_gate])
-    record = records.lock(tx, claim.job.job_id)
-    if not record or not _holds_lease(record, claim) or record.is_overdue:
-        raise LeaseLost
+    lane = claim.slot.lane
+    found = tx.defer(f"{gates.SELECT} WHERE key IN (%s, %s)", [lane.target_gate, lane.hold])
+    record = _lock_leased(tx, claim)
     if record.state is State.SOLVING:
-        if (gate := gates.by_key(gate_rows).get(target_gate)) and gate.until > record.now:
-            return (gate.until - record.now).total_seconds()
-        record.move(State.POSTING, Reason.SOLVED, due_at=record.due_at)
-        records.save(tx, record)
+        shut = gates.by_key(found.rows)
+        if hold := shut.get(lane.hold):
+            raise GateShut(hold.reason, hold.detail)
+        if (gate := shut.get(lane.target_gate)) and gate.until > tx.clock:
+            return (gate.until - tx.clock).total_seconds()
+        records.save(tx, apply(record, PostBegun(), tx.moment))
     return 0
 
 
+def end_step(tx: Transaction, claim: Claim) -> None:
+    """Back to `solving`: nothing is filed yet, so if this worker is lost, a later attempt may start over."""
+    record = _lock_leased(tx, claim)
+    if record.state is State.POSTING:
+        records.save(tx, apply(record, StepAnswered(), tx.moment))
+
+
 def record_success(tx: Transaction, claim: Claim, result: PostResult) -> Outcome:
-    """The fence that posted may do so even after its lease, when the sweeper has called the job unknown."""
-    if claim.slot.probes:
+    slot = claim.slot
+    if lets_others_start := slot.is_open or bool(slot.probes):
         tx.lock_admission()
     record = records.lock(tx, claim.job.job_id)
     if not record:
         return Done()
-    if record.fence == claim.fence and record.state in (State.POSTING, State.UNKNOWN):
-        _note_reply(record, result)
-        record.in_doubt = False
-        record.move(State.SUCCEEDED, Reason.ACCEPTED)
-    outcome = record.answer(claim.delivery)
-    records.save(tx, record, result.receipt)
-    gates.lift(tx, claim.slot.lane.target_breaker)
-    if claim.slot.probes:
+    if record.takes_success_from(claim.fence):
+        record = apply(_with_facts(record, claim, result), Accepted(), tx.moment)
+        if not record.check_name:
+            holds.count_success(tx, record.target)
+    record, outcome = answer(record, claim.delivery, tx.clock)
+    records.save(tx, record, receipt=result.receipt)
+    gates.lift(tx, slot.lane.target_breaker)
+    if slot.probes:
+        backlog.restore_order(tx, record.target)
+    if lets_others_start:
+        slots.release(tx, slot)
         backlog.wake_what_fits(tx)
     return outcome
 
@@ -54,46 +70,43 @@ def record_failure(
     record = records.lock(tx, claim.job.job_id)
     if not record:  # the database was restored to a time before the job
         raise LeaseLost
-    if failure and _holds_lease(record, claim):
-        _apply(tx, record, failure, result)
-        slots.leave(tx, claim.slot, failure, from_provider=from_provider)
+    if failure and record.is_leased_to(claim.fence, claim.slot.id):
+        record = _fail(tx, record, claim, failure, result, from_provider=from_provider)
     else:  # a repeat of this step, or a lost lease: the breakers know more by now than this worker
-        slots.leave(tx, replace(claim.slot, probes={}), None, from_provider=from_provider)
-    if result and result.verdict is Verdict.REFUSED:
+        slots.release(tx, replace(claim.slot, probes={}))
+    if result and result.verdict in (Verdict.REFUSED, Verdict.INVALID):
         gates.lift(tx, claim.slot.lane.target_breaker)  # the site is answering
-    outcome = record.answer(claim.delivery)
+    record, outcome = answer(record, claim.delivery, tx.clock)
     records.save(tx, record)
+    if claim.delivery is None:
+        backlog.send_to_dlq(tx, record)
     backlog.wake_what_fits(tx)
     return outcome, record.state
 
 
-def failure_from(result: PostResult) -> Failure:
-    """A post that was not accepted, in the terms of every other step."""
-    if result.verdict is Verdict.THROTTLED:
-        return Wait(Reason.TARGET_BUSY, result.detail, seconds=result.retry_after)
-    reasons = {Verdict.REFUSED: Reason.POST_REFUSED, Verdict.NOT_SENT: Reason.POST_NOT_SENT}
-    reason = reasons.get(result.verdict, Reason.POST_UNCONFIRMED)
-    return Transient(reason, result.detail, outage=result.outage, seconds=result.retry_after)
+def _fail(
+    tx: Transaction, record: Record, claim: Claim, failure: Failure, result: PostResult | None, *, from_provider: bool
+) -> Record:
+    is_probe = slots.leave(tx, claim.slot, failure, from_provider=from_provider)
+    reply = result if result and result.verdict is not Verdict.NOT_SENT else None
+    if reply:
+        records.keep_site_message(tx, record.job_id, reply)
+    record = apply(_with_facts(record, claim, reply), event_for(failure, is_probe=is_probe), tx.moment)
+    target = tx.settings.targets.get(record.target)
+    names_its_form = claim.job.form not in (None, target and target.form)
+    holds.count_failure(tx, record, reply.verdict if reply else None, names_its_form=names_its_form)
+    return record
 
 
-def _apply(tx: Transaction, record: Record, failure: Failure, result: PostResult | None) -> None:
-    if result and result.verdict is not Verdict.NOT_SENT:
-        _note_reply(record, result)
-    if failure.reason is Reason.POST_UNCONFIRMED:
-        record.doubt(failure.reason, failure.detail, tx.settings)
-    elif isinstance(failure, Permanent):
-        record.fail(failure.reason, failure.detail, tx.settings)
-    elif isinstance(failure, Wait):
-        record.attempts -= 1
-        record.park(failure.reason, failure.detail)
-    else:
-        record.retry_or_fail(failure.reason, failure.detail, tx.settings)
+def _lock_leased(tx: Transaction, claim: Claim) -> Record:
+    record = records.lock(tx, claim.job.job_id)
+    if not record or not record.is_leased_to(claim.fence, claim.slot.id) or record.is_overdue(tx.clock):
+        raise LeaseLost
+    return record
 
 
-def _holds_lease(record: Record, claim: Claim) -> bool:
-    # The slot's id too: after a restore from backup, another worker can be given the same fence.
-    return record.is_leased and (record.fence, record.slot_id) == (claim.fence, claim.slot.id)
-
-
-def _note_reply(record: Record, result: PostResult) -> None:
-    record.http_status, record.final_url, record.matched = result.http_status, result.final_url, result.matched
+def _with_facts(record: Record, claim: Claim, reply: PostResult | None) -> Record:
+    facts: dict[str, Any] = dict(claim.seconds)
+    if reply:
+        facts |= {"http_status": reply.http_status, "final_url": reply.final_url, "matched": reply.matched}
+    return replace(record, **facts)

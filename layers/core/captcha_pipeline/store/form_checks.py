@@ -1,38 +1,38 @@
 """What `check` takes from the limits that jobs live by: a turn at the target, and for a solve a slot."""
 
-from datetime import timedelta
+from dataclasses import replace
 
 from captcha_pipeline.model.failures import Failure, Wait
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.rules.admission import Lane, bucket_after_turn, refill_time
-from captcha_pipeline.store import backlog, slots
+from captcha_pipeline.rules import admission
+from captcha_pipeline.rules.admission import Lane, Waiter
+from captcha_pipeline.store import backlog, gates, slots, turns
 from captcha_pipeline.store.slots import Slot
 from captcha_pipeline.store.transaction import Transaction
 
 
 def book_page_load(tx: Transaction, lane: Lane) -> float:
-    """Takes the target's next turn, and returns the seconds until it. A pause or a breaker does not stop a look."""
-    tx.lock_admission()
-    load = backlog.read(tx).load
-    if (gate := load.gates.get(lane.target_gate)) and gate.until > load.now:
+    """Takes the target's next turn, and returns the seconds until it. No pause, hold or breaker stops a look."""
+    wait, in_window = turns.next_turn(tx, lane.target)
+    if gate := gates.shut_now(tx).get(lane.target_gate):
         raise Wait(gate.reason, f"the target asked for quiet until {gate.until:%H:%M:%S} UTC. Try again then.")
-    full_at = bucket_after_turn(lane, load, tx.settings)
-    wait = max((full_at - load.now - max(refill_time(lane, tx.settings), timedelta(minutes=1))).total_seconds(), 0)
     if wait > tx.settings.timing.http_timeout:
         raise Wait(Reason.TARGET_RATE, f"the target's max_per_minute is used up. Try again in {wait:.0f} s.")
-    slots.set_bucket(tx, lane.target, full_at)
+    turns.count_start(tx, lane.target, in_window, wait)
     return wait
 
 
 def take_slot(tx: Transaction, slot: Slot) -> None:
-    """Raises Wait. A slot costs a turn at the target, so the one that the page load took is handed back first."""
+    """Behind every waiting job. Raises Wait. The page load has taken the turn at the target already."""
     tx.lock_admission()
-    tx.queue(
-        "UPDATE captcha_buckets SET full_at = full_at - %s WHERE target = %s",
-        [refill_time(slot.lane, tx.settings), slot.lane.target],
-    )
-    if reason := slots.take_without_a_job(tx, slot):
+    already_taken = tx.defer("SELECT slot_id FROM captcha_tasks WHERE slot_id = %s", [slot.id])
+    load, woken, parked = backlog.read(tx, slot.lane.target)
+    if already_taken.rows:
+        return
+    load = replace(load, starts={**load.starts, slot.lane.target: 0})
+    if reason := admission.plan(woken, [*parked, Waiter(slots.LAST_TO_ARRIVE, "", slot.lane)], load, tx.settings)[""]:
         raise Wait(reason, "no solve may start now, so none was bought. `captcha-pipeline status` shows why.")
+    slots.take(tx, slot, load, tx.settings.lease_time)
 
 
 def leave_slot(tx: Transaction, slot: Slot, failure: Failure | None) -> None:

@@ -1,22 +1,31 @@
-"""Pauses, Retry-After and breakers: each is a key with a time before which nothing starts."""
+"""Pauses, Retry-After and breakers: each is a key with a time before which nothing that it covers starts."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 from psycopg.rows import DictRow
 
-from captcha_pipeline.model.failures import Failure
+from captcha_pipeline.model.captcha_types import CaptchaType
+from captcha_pipeline.model.failures import Failure, Hold
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.rules import admission
-from captcha_pipeline.rules.admission import Gate, Lane
+from captcha_pipeline.rules import breakers
+from captcha_pipeline.rules.lanes import ACCOUNT_GATE, HOLD, PAUSE_GATE, PROVIDER_GATE, Gate, Lane, target_of
 from captcha_pipeline.store.transaction import Transaction
 
 UNTIL_RESUMED = datetime(9999, 1, 1, tzinfo=UTC)
-SELECT = "SELECT key, until, reason, detail, failures, doublings FROM captcha_gates"
+SELECT = "SELECT key, until, reason, detail, failures, doublings, failed_probes FROM captcha_gates"
+_REASONS = {reason.value: reason for reason in Reason}
+_OF_THE_ACCOUNT = (Reason.ACCOUNT_ERROR, Reason.NO_KEY, Reason.KEY_UNREADABLE)
 
 
 def by_key(rows: list[DictRow]) -> dict[str, Gate]:
+    """A gate that a later release shut for a reason of its own is honoured all the same."""
     return {
-        row["key"]: Gate(row["until"], Reason(row["reason"]), row["detail"], row["failures"], row["doublings"])
+        row["key"]: Gate(
+            row["until"],
+            _REASONS.get(row["reason"], Reason.DEFERRED),
+            *(row[name] for name in ("detail", "failures", "doublings", "failed_probes")),
+        )
         for row in rows
     }
 
@@ -36,53 +45,75 @@ def shut(tx: Transaction, key: str, reason: Reason, detail: str, seconds: float 
     )
 
 
-def lift(tx: Transaction, key: str, only_for: Reason | None = None) -> list[DictRow]:
-    return tx.queue(
-        "DELETE FROM captcha_gates WHERE key = %s AND reason = coalesce(%s, reason) RETURNING key", [key, only_for]
+def hold(tx: Transaction, target: str, detail: str) -> None:
+    """The first cause stays: what follows it is mostly its echo."""
+    tx.queue(
+        "INSERT INTO captcha_gates (key, until, reason, detail) VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
+        [HOLD + target, UNTIL_RESUMED, Reason.TARGET_HELD, detail],
     )
 
 
-def lift_pauses_and_breakers(tx: Transaction) -> list[str]:
-    """A Retry-After stays: it is the other side's wish, not ours."""
-    rows = tx.fetch(
-        "DELETE FROM captcha_gates WHERE key = ANY(%s) OR failures > 0 RETURNING key, until > now() AS shut",
-        [[admission.PAUSE_GATE, admission.ACCOUNT_GATE]],
-    )
+def lift(tx: Transaction, key: str, only_for: Reason | None = None) -> None:
+    tx.queue("DELETE FROM captcha_gates WHERE key = %s AND reason = coalesce(%s, reason)", [key, only_for])
+
+
+def resume(tx: Transaction, target: str | None = None) -> list[str]:
+    """Lifts the pauses, holds and breakers, or one target's. A Retry-After stays: it is the other side's wish."""
+    tx.lock_admission()
+    liftable = [
+        key
+        for key, gate in by_key(tx.fetch(SELECT)).items()
+        if (key in (PAUSE_GATE, ACCOUNT_GATE) or key.startswith(HOLD) or gate.failures)
+        and target in (None, target_of(key))
+    ]
+    rows = tx.fetch("DELETE FROM captcha_gates WHERE key = ANY(%s) RETURNING key, until > now() AS shut", [liftable])
     return sorted(row["key"] for row in rows if row["shut"])
 
 
 def honour(tx: Transaction, lane: Lane, failure: Failure, *, from_provider: bool) -> None:
     """Shuts the gate that a failure asks for, if any."""
     retry_delay = tx.settings.timing.retry_delay
-    if failure.reason in (Reason.ACCOUNT_ERROR, Reason.NO_KEY):
-        shut(tx, admission.ACCOUNT_GATE, failure.reason, failure.detail)
+    if failure.reason in _OF_THE_ACCOUNT:
+        shut(tx, ACCOUNT_GATE, failure.reason, failure.detail)
+    elif isinstance(failure, Hold):
+        hold(tx, lane.target, failure.detail)
     elif failure.seconds is not None or failure.reason in (Reason.PROVIDER_BUSY, Reason.TARGET_BUSY):
         usual = retry_delay / 3 if from_provider else retry_delay
         # "Retry-After: 0" must not make a loop.
         seconds = usual if failure.seconds is None else max(failure.seconds, min(usual, 1))
         if from_provider:
-            shut(tx, admission.PROVIDER_GATE, Reason.PROVIDER_BUSY, failure.detail, seconds)
+            shut(tx, PROVIDER_GATE, Reason.PROVIDER_BUSY, failure.detail, seconds)
         else:
             shut(tx, lane.target_gate, Reason.TARGET_BUSY, failure.detail, seconds)
 
 
-def count_failure(tx: Transaction, lane: Lane, key: str, detail: str) -> None:
-    """Trips the breaker at its threshold. From then on, each probe shuts it again as it starts."""
-    tx.queue(
-        """INSERT INTO captcha_gates AS gate (key, until, reason, detail, failures)
-           VALUES (%(key)s, clock_timestamp() + %(time)s * (%(threshold)s = 1)::int, %(reason)s, %(detail)s, 1)
-           ON CONFLICT (key) DO UPDATE SET failures = gate.failures + 1, detail = excluded.detail,
-               until = CASE WHEN gate.failures + 1 < %(threshold)s THEN gate.until
-                            ELSE greatest(gate.until, clock_timestamp() + %(time)s) END""",
-        {
-            "key": key,
-            "time": admission.breaker_time(0, tx.settings),
-            "threshold": admission.breaker_thresholds(lane, tx.settings)[key],
-            "reason": Reason.TYPE_BREAKER if key == lane.type_breaker else Reason.TARGET_BREAKER,
-            "detail": detail,
-        },
-    )
+def save_breakers(tx: Transaction, changed: Mapping[str, Gate]) -> None:
+    for key, gate in changed.items():
+        tx.queue(
+            """INSERT INTO captcha_gates (key, until, reason, detail, failures, doublings, failed_probes)
+               VALUES (%(key)s, %(until)s, %(reason)s, %(detail)s, %(failures)s, %(doublings)s, %(failed_probes)s)
+               ON CONFLICT (key) DO UPDATE SET until = excluded.until, detail = excluded.detail,
+                   failures = excluded.failures, doublings = excluded.doublings, failed_probes = excluded.failed_probes
+            """,
+            {"key": key, **vars(gate)},
+        )
 
 
-def set_breaker(tx: Transaction, key: str, gate: Gate) -> None:
+def set_wait(tx: Transaction, key: str, gate: Gate) -> None:
+    """Of a breaker, unless it has been lifted meanwhile."""
     tx.queue("UPDATE captcha_gates SET until = %s, doublings = %s WHERE key = %s", [gate.until, gate.doublings, key])
+
+
+def exhausted_breakers(tx: Transaction) -> dict[str, Gate]:
+    """By target, where all of its waiting jobs are behind a breaker that has stopped doubling and failed again."""
+    exhausted = {
+        key: gate for key, gate in by_key(tx.fetch(SELECT)).items() if breakers.is_exhausted(gate, tx.settings)
+    }
+    if not exhausted:
+        return {}
+    stuck: dict[str, list[Gate | None]] = {}
+    lanes = "SELECT DISTINCT type, target FROM captcha_jobs WHERE state = 'waiting' AND type = ANY(%s)"
+    for row in tx.fetch(lanes, [list(CaptchaType)]):
+        keys = Lane(CaptchaType(row["type"]), row["target"]).breakers
+        stuck.setdefault(row["target"], []).append(next((exhausted[key] for key in keys if key in exhausted), None))
+    return {target: first for target, (first, *others) in stuck.items() if first and all(others)}

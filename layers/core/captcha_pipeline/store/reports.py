@@ -1,20 +1,25 @@
-"""Read-only views for operators and gauges. None of them holds a field value."""
+"""Read-only views for operators and gauges. None holds a field value, unless a site's message echoes it."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from psycopg.rows import DictRow
 
-from captcha_pipeline.model.states import State
-from captcha_pipeline.rules.admission import ACCOUNT_GATE, PAUSE_GATE, Gate
+from captcha_pipeline.model.states import Reason, State
+from captcha_pipeline.rules.lanes import ACCOUNT_GATE, HOLD, PAUSE_GATE, Gate
 from captcha_pipeline.store import gates
 from captcha_pipeline.store.transaction import Transaction
 
-_JOBS = """
-    SELECT seq, job_id, state, job.reason, detail, job.type, job.target, job.attempts, job.http_status, job.final_url,
-           matched, (SELECT receipt FROM captcha_results WHERE job_id = job.job_id), opened_at, changed_at,
-           content_hash, replaced_hashes, seen
-    FROM captcha_jobs job
+# A hold shows on all of its target's waiting jobs, without a write to each.
+_JOBS = f"""
+    SELECT * FROM (
+        SELECT seq, job.job_id, state, coalesce(hold.reason, job.reason) AS reason,
+               coalesce(hold.detail, job.detail) AS detail, type, target, attempts, http_status, final_url, matched,
+               (SELECT receipt FROM captcha_results WHERE job_id = job.job_id),
+               (SELECT site_message FROM captcha_bodies WHERE job_id = job.job_id),
+               (SELECT suggested_rule FROM captcha_bodies WHERE job_id = job.job_id),
+               metadata::json, opened_at, changed_at, content_hash, replaced_hashes, seen, check_name
+        FROM captcha_jobs job LEFT JOIN captcha_gates hold ON state = 'waiting' AND key = '{HOLD}' || target) job
 """
 
 
@@ -39,17 +44,26 @@ class Gauges:
     def paused(self) -> bool:
         return PAUSE_GATE in self.shut_gates or ACCOUNT_GATE in self.shut_gates
 
+    @property
+    def held_targets(self) -> list[str]:
+        return [key.removeprefix(HOLD) for key in self.shut_gates if key.startswith(HOLD)]
+
+    @property
+    def key_unreadable(self) -> bool:
+        return any(gate.reason is Reason.KEY_UNREADABLE for gate in self.shut_gates.values())
+
 
 def gauges(tx: Transaction) -> Gauges:
     """Reads no succeeded job, so its cost does not grow with the years."""
-    tasks = tx.queue(
+    tasks = tx.fetch(
         """SELECT type, count(*) AS active, sum(weight) AS weight,
                   count(submitted_at) FILTER (WHERE task_id IS NULL AND (orphaned OR watch_at <= now())) AS unknown
-           FROM captcha_tasks WHERE closed_at IS NULL AND expires_at > now() GROUP BY type"""
+           FROM captcha_tasks WHERE closed_at IS NULL AND expires_at > now() AND NOT standby GROUP BY type"""
     )
-    jobs = tx.queue(
+    jobs = tx.fetch(
         """SELECT type, state, count(*), extract(epoch FROM clock_timestamp() - min(opened_at))::float AS oldest
-           FROM captcha_jobs WHERE state IN ('waiting', 'unknown') OR (state = 'failed' AND reason = 'bulkhead_full')
+           FROM captcha_jobs WHERE check_name IS NULL
+               AND (state IN ('waiting', 'unknown') OR (state = 'failed' AND reason = 'bulkhead_full'))
            GROUP BY type, state"""
     )
     shut = gates.shut_now(tx)
@@ -74,14 +88,17 @@ def gauges(tx: Transaction) -> Gauges:
 
 
 def counts(tx: Transaction) -> list[DictRow]:
-    return tx.fetch("SELECT type, state, count(*) FROM captcha_jobs GROUP BY type, state ORDER BY type, state")
+    return tx.fetch(
+        """SELECT type, target, state, count(*), extract(epoch FROM now() - min(opened_at))::float AS oldest,
+                  max(changed_at) AS latest
+           FROM captcha_jobs WHERE check_name IS NULL GROUP BY type, target, state ORDER BY type, state"""
+    )
 
 
 def jobs(tx: Transaction, equal_to: dict[str, Any], job_ids: list[str] | None, after: int, limit: int) -> list[DictRow]:
     """The keys of `equal_to` are column names, and must not come from a user."""
     conditions = [f"{column} = %({column})s" for column in equal_to]
-    if job_ids is not None:
-        conditions.append("job_id = ANY(%(job_ids)s)")
+    conditions.append("check_name IS NULL" if job_ids is None else "job_id = ANY(%(job_ids)s)")
     return tx.fetch(
         f"{_JOBS} WHERE {' AND '.join(['seq > %(after)s', *conditions])} ORDER BY seq LIMIT %(limit)s",
         {**equal_to, "job_ids": job_ids, "after": after, "limit": limit},
@@ -109,3 +126,8 @@ def rejections(tx: Transaction, job_id: str | None, limit: int) -> list[DictRow]
 
 def rejections_of(tx: Transaction, message_ids: list[str]) -> list[DictRow]:
     return tx.fetch("SELECT message_id, reason FROM captcha_rejections WHERE message_id = ANY(%s)", [message_ids])
+
+
+def target_names(tx: Transaction) -> list[str]:
+    """Of those that have had a job."""
+    return [row["target"] for row in tx.fetch("SELECT target FROM captcha_targets")]

@@ -1,19 +1,19 @@
 """Slots of the plan. One belongs to the provider's task: it outlasts a failed poll, a local timeout and a crash."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from random import uniform
 from uuid import uuid4
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.failures import Failure, LeaseLost, Transient, Wait
-from captcha_pipeline.model.states import Reason
-from captcha_pipeline.rules import admission
-from captcha_pipeline.rules.admission import Gate, Lane, Load, Waiter
+from captcha_pipeline.rules import admission, breakers
+from captcha_pipeline.rules.admission import Load
+from captcha_pipeline.rules.lanes import SUBMIT_GATES, Gate, Lane
 from captcha_pipeline.store import backlog, gates
 from captcha_pipeline.store.transaction import Transaction
 
-LAST_IN_LINE = 2**63
+LAST_TO_ARRIVE = 2**63
 
 
 @dataclass
@@ -22,79 +22,68 @@ class Slot:
     id: str = field(default_factory=lambda: uuid4().hex)
     hold_off: float = 0  # seconds to wait first, so that a crowd does not start in one instant
     probes: dict[str, Gate] = field(default_factory=dict)  # the tripped breakers that it passed, as they were
+    standby: bool = False  # it gets its share of the plan only at its submit
     may_be_running: bool = False  # at the provider, for all that its worker knows
     is_open: bool = True
 
 
 class GateShut(Wait):
-    """Someone else's failure shut a gate after this job had started."""
+    """Something else stopped this job after it had started, so no gate needs to hear of it."""
 
 
-def take(tx: Transaction, slot: Slot, load: Load) -> None:
+def take(tx: Transaction, slot: Slot, load: Load, lease_seconds: float, job_id: str | None = None) -> None:
     """Call it only on admission's word, under the admission lock."""
     settings, lane = tx.settings, slot.lane
-    lease_end = load.now + timedelta(seconds=settings.lease_time)
+    lease_end = load.now + timedelta(seconds=lease_seconds)
     tx.queue(
-        "INSERT INTO captcha_tasks (slot_id, type, weight, watch_at, expires_at) VALUES (%s, %s, %s, %s, %s)",
-        [slot.id, lane.type, settings.for_type(lane.type).weight, lease_end, lease_end],
+        """INSERT INTO captcha_tasks (slot_id, job_id, type, weight, standby, watch_at, expires_at)
+           VALUES (%s, %s, %s, %s, %s, %s, %s)""",
+        [slot.id, job_id, lane.type, settings.weight(lane.type), slot.standby, lease_end, lease_end],
     )
-    after = admission.after_start(lane, load, settings)
-    set_bucket(tx, lane.target, after.buckets[lane.target])
-    slot.probes = {key: load.gates[key] for key in admission.tripped_breakers(lane, load, settings)}
-    for key in slot.probes:
-        gates.set_breaker(tx, key, after.gates[key])
-    if admission.just_reopened(lane, load, settings):
-        slot.hold_off = uniform(0, settings.timing.poll_interval / 2)
+    slot.probes = {key: load.gates[key] for key in breakers.tripped(lane, load.gates, settings)}
+    for key, gate in slot.probes.items():
+        gates.set_wait(tx, key, breakers.behind_probe(gate, load.now, settings))
+    is_in_a_crowd = admission.just_reopened(lane, load, settings)
+    slot.hold_off = uniform(0, settings.timing.poll_interval / 2) if is_in_a_crowd else 0
 
 
-def set_bucket(tx: Transaction, target: str, full_at: datetime) -> None:
-    tx.queue(
-        "INSERT INTO captcha_buckets VALUES (%s, %s) ON CONFLICT (target) DO UPDATE SET full_at = excluded.full_at",
-        [target, full_at],
-    )
+def begin_submit(tx: Transaction, slot: Slot) -> Deadline | float | None:
+    """Records the intent, and returns the deadline by which the submit must end; or the seconds until it may try.
 
-
-def take_without_a_job(tx: Transaction, slot: Slot) -> Reason | None:
-    """For a trial solve, which joins the back of the line. Returns why it cannot start, if it cannot."""
-    tx.lock_admission()
-    already_taken = tx.queue("SELECT slot_id FROM captcha_tasks WHERE slot_id = %s", [slot.id])
-    waiting = backlog.read(tx)
-    if already_taken:
-        return None
-    parked = [*waiting.parked, Waiter(LAST_IN_LINE, "", slot.lane)]
-    reason = admission.plan(waiting.woken, parked, waiting.load, tx.settings)[""]
-    if reason is None:
-        take(tx, slot, waiting.load)
-    return reason
-
-
-def begin_submit(tx: Transaction, slot: Slot) -> Deadline | float:
-    """Records the intent, and returns the deadline by which the submit must end; or the seconds until it may try."""
+    None means that the job is on standby, and the plan still full.
+    """
     provider, timing = tx.settings.provider, tx.settings.timing
     limit = Deadline.after(timing.http_timeout)  # taken first, so that the slot lasts a whole lifetime beyond it
     burst = max(1, int(provider.submits_per_second))
     window = timedelta(seconds=burst / provider.submits_per_second)
     tx.lock_admission()
-    mine = tx.queue(
-        "SELECT slot_id FROM captcha_tasks WHERE slot_id = %s AND closed_at IS NULL AND expires_at > clock_timestamp()",
-        [slot.id],
+    # On standby, it also leaves room for any heavier job that has stood by for longer.
+    mine = tx.defer(
+        f"""SELECT NOT standby OR %s >= weight + (
+                SELECT coalesce(sum(weight), 0) FROM {backlog.OPEN_SLOTS}
+                AND (NOT standby OR (weight > mine.weight AND expires_at < mine.expires_at))) AS fits
+            FROM captcha_tasks mine WHERE slot_id = %s AND closed_at IS NULL AND expires_at > clock_timestamp()""",
+        [provider.threads, slot.id],
     )
-    oldest_of_full_window = tx.queue(
+    oldest_of_full_window = tx.defer(
         """SELECT submitted_at + %(window)s - clock_timestamp() AS wait FROM captcha_tasks
            WHERE submitted_at > statement_timestamp() - %(window)s AND slot_id <> %(slot)s
            ORDER BY submitted_at DESC OFFSET %(burst)s - 1 LIMIT 1""",
         {"window": window, "burst": burst, "slot": slot.id},
     )
     shut = gates.shut_now(tx)
-    if not mine:
+    if not mine.rows:
         raise LeaseLost
-    for key in admission.SUBMIT_GATES:
+    for key in (slot.lane.hold, *SUBMIT_GATES):
         if key in shut:
             raise GateShut(shut[key].reason, shut[key].detail)
-    if oldest_of_full_window:
-        return max(float(oldest_of_full_window[0]["wait"].total_seconds()), 0)
+    if not mine.rows[0]["fits"]:
+        return None
+    if oldest_of_full_window.rows:
+        return max(float(oldest_of_full_window.rows[0]["wait"].total_seconds()), 0)
     tx.queue(
-        """UPDATE captcha_tasks SET submitted_at = clock_timestamp(), expires_at = clock_timestamp() + %s
+        """UPDATE captcha_tasks
+           SET standby = false, submitted_at = clock_timestamp(), expires_at = clock_timestamp() + %s
            WHERE slot_id = %s""",
         [timedelta(seconds=timing.http_timeout + timing.task_lifetime), slot.id],
     )
@@ -107,6 +96,7 @@ def record_task(tx: Transaction, slot: Slot, task_id: str) -> None:
            WHERE slot_id = %s""",
         [task_id, timedelta(seconds=tx.settings.timing.task_lifetime), slot.id],
     )
+    tx.may_have_work = True  # another job may now load its page ahead
 
 
 def close(tx: Transaction, slot_id: str) -> None:
@@ -117,28 +107,40 @@ def close(tx: Transaction, slot_id: str) -> None:
 
 def close_solved(tx: Transaction, slot: Slot) -> None:
     """Before the post, so that the next job need not wait for it."""
-    tx.lock_admission()
+    if not tx.pulls:
+        tx.lock_admission()
     close(tx, slot.id)
-    gates.lift(tx, slot.lane.type_breaker)
+    tx.queue("DELETE FROM captcha_gates WHERE key IN (%s, %s)", [slot.lane.type_breaker, slot.lane.solve_breaker])
     backlog.wake_what_fits(tx)
 
 
-def leave(tx: Transaction, slot: Slot, failure: Failure | None, *, from_provider: bool) -> None:
-    """Ends a worker's use of a slot: frees it or hands it to the sweeper, and tells the gates what went wrong."""
+def release(tx: Transaction, slot: Slot, failed_breakers: tuple[str, ...] = ()) -> None:
+    """Ends a worker's use of a slot: frees it, or hands it to the sweeper."""
     if slot.may_be_running:
-        timing = tx.settings.timing
         tx.queue(
             "UPDATE captcha_tasks SET orphaned = true, watch_at = clock_timestamp() + %s WHERE slot_id = %s",
-            [timedelta(seconds=timing.poll_interval), slot.id],
+            [timedelta(seconds=tx.settings.timing.poll_interval), slot.id],
         )
     elif slot.is_open:
         close(tx, slot.id)
-    failed_breaker = None
-    if failure and not isinstance(failure, GateShut):
-        gates.honour(tx, slot.lane, failure, from_provider=from_provider)
-        if isinstance(failure, Transient) and failure.outage:
-            failed_breaker = slot.lane.type_breaker if from_provider else slot.lane.target_breaker
-            gates.count_failure(tx, slot.lane, failed_breaker, failure.detail)
     for key, gate in slot.probes.items():
-        if key != failed_breaker:  # this probe learnt nothing, so the next may start at once
-            gates.set_breaker(tx, key, gate)
+        if key not in failed_breakers:  # this probe learnt nothing, so the next may start at once
+            gates.set_wait(tx, key, gate)
+
+
+def leave(tx: Transaction, slot: Slot, failure: Failure | None, *, from_provider: bool) -> bool:
+    """Releases the slot, and tells the gates what went wrong. Returns whether a breaker knew of that outage."""
+    if not failure or isinstance(failure, GateShut):
+        release(tx, slot)
+        return False
+    gates.honour(tx, slot.lane, failure, from_provider=from_provider)
+    is_outage = isinstance(failure, Transient) and failure.outage
+    blamed = breakers.blamed(slot.lane, tx.settings, from_provider=from_provider) if is_outage else ()
+    release(tx, slot, blamed)
+    if not blamed:
+        return False
+    found = tx.defer(gates.SELECT)
+    tx.now()
+    before = gates.by_key(found.rows)
+    gates.save_breakers(tx, breakers.after_outage(slot.lane, blamed, slot.probes, before, failure.detail, tx.moment))
+    return not {*slot.probes, *breakers.tripped(slot.lane, before, tx.settings)}.isdisjoint(blamed)

@@ -11,6 +11,7 @@ from captcha_pipeline.model.job import wake_body
 from captcha_pipeline.model.listener import Listener, log, log_unexpected
 from captcha_pipeline.store import backlog
 from captcha_pipeline.store.database import Connection, Database, DatabaseUnavailable
+from captcha_pipeline.store.standby import Standby
 from captcha_pipeline.store.transaction import Transaction
 
 P = ParamSpec("P")
@@ -29,11 +30,14 @@ class Store:
         settings: Settings,
         send_wakes: SendWakes | None = None,
         listener: Listener | None = None,
+        *,
+        pulls: bool = False,
     ) -> None:
         self.database = database
         self.settings = settings
         self.listener = listener or Listener()
-        self._send_wakes = send_wakes
+        self.standby = Standby()
+        self._send_wakes, self._pulls = send_wakes, pulls
 
     def run(
         self, deadline: Deadline, step: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
@@ -54,7 +58,7 @@ class Store:
         """The step's result, and the wakes that could not be sent."""
 
         def work(connection: Connection) -> tuple[T, Transaction]:
-            tx = Transaction(connection, self.settings, can_wake=self._send_wakes is not None)
+            tx = Transaction(connection, self.settings, can_wake=self._send_wakes is not None, pulls=self._pulls)
             result = step(tx)
             tx.commit()
             return result, tx
@@ -63,7 +67,9 @@ class Store:
         for change in tx.changes:
             log.info("job changed", extra=vars(change))
             self.listener.job_changed(change)
-        wakes = [wake for rows in tx.wakes for wake in rows]
+        if tx.may_have_work and self._pulls:
+            self.listener.work_available()
+        wakes = sorted((wake for woken in tx.wakes for wake in woken.rows), key=lambda wake: wake["seq"])
         try:
             if wakes and self._send_wakes:
                 self._send_wakes([wake_body(wake["body"], wake["generation"]) for wake in wakes])

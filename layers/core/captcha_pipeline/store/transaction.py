@@ -1,5 +1,6 @@
 """One transaction, whose statements travel together to save round trips while the admission lock is held."""
 
+import random
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -9,50 +10,60 @@ from psycopg.rows import DictRow
 
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.listener import Change
-from captcha_pipeline.store.database import Connection
+from captcha_pipeline.rules.record import Moment, Record
+from captcha_pipeline.store.database import BEGIN, Connection
 
 Parameters = Sequence[Any] | Mapping[str, Any]
-_ADMISSION_LOCK = 0x63617074_00000001
+ADMISSION_LOCK = 0x63617074_00000001
+_BEGIN = BEGIN.split(";")
 
 
 class Deferred:
-    """The rows of a statement that travels with the next round trip. Reading them makes that trip, if it is due."""
+    """A statement that travels with the next round trip. Reading its rows makes that trip, if it is still to come."""
 
-    def __init__(self, tx: "Transaction", rows: list[DictRow]) -> None:
-        self._tx, self._rows = tx, rows
+    def __init__(self, tx: "Transaction") -> None:
+        self._tx = tx
+        self.fetched: list[DictRow] | None = None
 
     @property
     def rows(self) -> list[DictRow]:
-        self._tx.flush()
-        return self._rows
+        if self.fetched is None:
+            self._tx.flush()
+        return self.fetched or []
 
 
 class Transaction:
     clock: datetime  # what now() last returned
 
-    def __init__(self, connection: Connection, settings: Settings, *, can_wake: bool) -> None:
+    def __init__(self, connection: Connection, settings: Settings, *, can_wake: bool, pulls: bool = False) -> None:
         self.settings = settings
         self.can_wake = can_wake
+        self.pulls = pulls  # its host takes waiting jobs from Postgres, so they need no wakes
+        self.records: dict[str, Record] = {}  # as stored, so that only the difference is written
         self.changes: list[Change] = []  # logged after the commit
-        self.wakes: list[list[DictRow]] = []  # sent after the commit
+        self.wakes: list[Deferred] = []  # sent after the commit
+        self.may_have_work = False  # a host that pulls is told so after the commit
         self._connection = connection
         self._cursor = ClientCursor(connection)
-        self._queued: list[tuple[str, list[DictRow]]] = [("BEGIN", [])]
+        self._queued: list[tuple[str, Deferred | None]] = [(statement, None) for statement in _BEGIN]
+        self._holds_admission = False
 
-    def queue(self, statement: str, parameters: Parameters | None = None) -> list[DictRow]:
-        """Adds a statement to the next round trip, which fills the list that is returned."""
-        rows: list[DictRow] = []
-        self._queued.append((self._cursor.mogrify(statement, parameters) if parameters else statement, rows))
-        return rows
+    @property
+    def moment(self) -> Moment:
+        """For the rules."""
+        return Moment(self.clock, self.settings, random.random())
+
+    def queue(self, statement: str, parameters: Parameters | None = None) -> None:
+        """Adds a statement to the next round trip."""
+        self._add(statement, parameters, None)
 
     def defer(self, statement: str, parameters: Parameters | None = None) -> Deferred:
         """Like `queue`, for a statement whose rows are wanted."""
-        return Deferred(self, self.queue(statement, parameters))
+        self._add(statement, parameters, deferred := Deferred(self))
+        return deferred
 
     def fetch(self, statement: str, parameters: Parameters | None = None) -> list[DictRow]:
-        rows = self.queue(statement, parameters)
-        self.flush()
-        return rows
+        return self.defer(statement, parameters).rows
 
     def now(self) -> datetime:
         """The database's clock, which all workers share, once the locks queued so far are held."""
@@ -67,7 +78,9 @@ class Transaction:
 
     def lock_admission(self) -> None:
         """Take it before any row lock."""
-        self.queue(f"SELECT pg_advisory_xact_lock({_ADMISSION_LOCK})")
+        if not self._holds_admission:
+            self.queue(f"SELECT pg_advisory_xact_lock({ADMISSION_LOCK})")
+            self._holds_admission = True
 
     def commit(self) -> None:
         self.queue("COMMIT")
@@ -78,7 +91,10 @@ class Transaction:
         if not queued:
             return
         self._cursor.execute("\n;".join(statement for statement, _ in queued))
-        for _, rows in queued:
-            if self._cursor.rownumber is not None:
-                rows.extend(self._cursor.fetchall())
+        for _, deferred in queued:
+            if deferred:
+                deferred.fetched = self._cursor.fetchall()
             self._cursor.nextset()
+
+    def _add(self, statement: str, parameters: Parameters | None, deferred: Deferred | None) -> None:
+        self._queued.append((self._cursor.mogrify(statement, parameters) if parameters else statement, deferred))

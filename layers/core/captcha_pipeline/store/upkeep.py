@@ -4,7 +4,8 @@ from datetime import timedelta
 
 from psycopg.rows import DictRow
 
-from captcha_pipeline.model.states import State
+from captcha_pipeline.rules.record import Due
+from captcha_pipeline.rules.transitions import apply, when_overdue
 from captcha_pipeline.store import backlog, records, slots
 from captcha_pipeline.store.transaction import Transaction
 
@@ -19,16 +20,16 @@ def handle_overdue(tx: Transaction) -> bool:
     overdue = records.lock_where(
         tx, "due_at <= statement_timestamp() ORDER BY due_at LIMIT %s FOR NO KEY UPDATE SKIP LOCKED", [_BATCH]
     )
+    leased = [record.slot_id for record in overdue if record.is_leased]
+    on_standby = "SELECT slot_id FROM captcha_tasks WHERE standby AND slot_id = ANY(%s)"
+    standing_by = {row["slot_id"] for row in tx.fetch(on_standby, [leased])} if leased else set()
+    failed = []
     for record in overdue:
-        if record.is_leased:
-            record.expire_lease(tx.settings)
-        elif record.state is State.WAITING and record.is_too_late:
-            record.cancel_as_too_late()
-        elif record.state is State.WAITING:
-            record.join_line()
-        records.save(tx, record)
-    if failed := [record.job_id for record in overdue if record.state is State.FAILED]:
-        backlog.wake(tx, failed)
+        if event := when_overdue(record, tx.clock, was_standing_by=record.slot_id in standing_by):
+            records.save(tx, record := apply(record, event, tx.moment))
+        if record.due is Due.DEAD_LETTER:
+            failed.append(record.job_id)
+    backlog.wake(tx, failed)
     return len(overdue) == _BATCH and tx.can_wake
 
 
@@ -76,6 +77,7 @@ def prune(tx: Transaction) -> None:
     tx.queue("UPDATE captcha_tasks SET closed_at = expires_at WHERE closed_at IS NULL AND expires_at <= now()")
     for table, column, age in (
         ("captcha_tasks", "closed_at", timedelta(days=1)),
+        ("captcha_starts", "counts_until", timedelta(0)),
         ("captcha_history", "at", HISTORY_KEPT),
         ("captcha_rejections", "at", HISTORY_KEPT),
     ):

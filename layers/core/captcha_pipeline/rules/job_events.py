@@ -1,0 +1,118 @@
+"""What can happen to a job, and the one table of the changes of state that each may cause."""
+
+from dataclasses import dataclass
+
+from captcha_pipeline.model.states import Reason, State
+
+
+@dataclass(frozen=True)
+class Event:
+    pass
+
+
+@dataclass(frozen=True)
+class Explained(Event):
+    reason: Reason
+    detail: str = ""
+
+
+class Parked(Explained):
+    """It cannot start now."""
+
+
+class Requeued(Event):
+    """Its retry is due, or its wake has expired."""
+
+
+class TooLate(Event):
+    """Its not_after has passed."""
+
+
+@dataclass(frozen=True)
+class Admitted(Event):
+    slot_id: str
+    lease_seconds: float
+
+
+class PostBegun(Event):
+    """Committed before the post is sent."""
+
+
+class StepAnswered(Event):
+    """The reply is another step of the form, so nothing is filed yet."""
+
+
+class Accepted(Event):
+    pass
+
+
+class Postponed(Explained):
+    """A delay that costs no attempt."""
+
+
+class FailedForGood(Explained):
+    pass
+
+
+@dataclass(frozen=True)
+class AttemptFailed(Explained):
+    is_probe: bool = False  # in an outage that a breaker knows of; it costs no attempt
+
+
+class Unconfirmed(AttemptFailed):
+    """The post may have been accepted."""
+
+
+@dataclass(frozen=True)
+class LeaseExpired(Event):
+    was_standing_by: bool = False  # it had no slot yet; that costs no attempt
+
+
+class Reopened(Explained):
+    """Redriven or corrected."""
+
+
+class Cancelled(Event):
+    pass
+
+
+class Withdrawn(Event):
+    """Its sender is about to correct it."""
+
+
+class FoundPosted(Explained):
+    """By a person, or by a lookup."""
+
+
+class FoundNotPosted(Event):
+    pass
+
+
+class RetryOrdered(Event):
+    pass
+
+
+_W, _S, _P = State.WAITING, State.SOLVING, State.POSTING
+_SUCCEEDED, _FAILED, _UNKNOWN, _CANCELLED = State.SUCCEEDED, State.FAILED, State.UNKNOWN, State.CANCELLED
+
+# A job whose earlier post may have been accepted never fails and is never too late: it ends unknown.
+TRANSITIONS: dict[type[Event], dict[State, set[State]]] = {
+    Parked: {_W: {_W}},
+    Requeued: {_W: {_W}},
+    TooLate: {_W: {_CANCELLED, _UNKNOWN}},
+    Admitted: {_W: {_S}},
+    PostBegun: {_S: {_P}},
+    StepAnswered: {_P: {_S}},
+    Accepted: {_P: {_SUCCEEDED}, _UNKNOWN: {_SUCCEEDED}},
+    Postponed: {_S: {_W}, _P: {_W}},
+    FailedForGood: {_W: {_FAILED, _UNKNOWN}, _S: {_FAILED, _UNKNOWN}, _P: {_FAILED, _UNKNOWN}},
+    AttemptFailed: {_S: {_W, _FAILED, _UNKNOWN}, _P: {_W, _FAILED, _UNKNOWN}},
+    Unconfirmed: {_P: {_UNKNOWN, _W}},
+    LeaseExpired: {_S: {_W, _FAILED, _UNKNOWN}, _P: {_UNKNOWN, _W}},
+    Reopened: {_FAILED: {_W}},
+    Cancelled: {_W: {_CANCELLED}, _S: {_CANCELLED}, _FAILED: {_CANCELLED}},
+    Withdrawn: {_W: {_FAILED, _UNKNOWN}},
+    FoundPosted: {_UNKNOWN: {_SUCCEEDED}},
+    FoundNotPosted: {_UNKNOWN: {_FAILED}},
+    RetryOrdered: {_UNKNOWN: {_W}},
+}

@@ -1,0 +1,164 @@
+"""The state machine: from a record, an event and a moment to the next record."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from captcha_pipeline.model.delivery import DeadLetter, Delivery, Done, Outcome
+from captcha_pipeline.model.listener import Change
+from captcha_pipeline.model.states import Reason, State
+from captcha_pipeline.rules import job_events as on
+from captcha_pipeline.rules.record import Awaits, Due, Moment, Record
+
+_RETRY_JITTER = 0.25
+
+
+class IllegalTransition(Exception):
+    """A fault in the caller. Nothing is written."""
+
+
+def can_apply(record: Record, event: on.Event) -> bool:
+    return record.state in on.TRANSITIONS[type(event)]
+
+
+def apply(record: Record, event: on.Event, at: Moment) -> Record:
+    after = _next(record, event, at)
+    if after.state not in on.TRANSITIONS[type(event)].get(record.state, ()):
+        raise IllegalTransition(f"{type(event).__name__} cannot take a job from {record.state} to {after.state}")
+    return after
+
+
+def when_overdue(record: Record, now: datetime, *, was_standing_by: bool = False) -> on.Event | None:
+    """What the sweeper makes of a passed `due_at`. A failed job stays as it is, and is sent a message instead."""
+    if record.due is Due.RESULT:
+        return on.LeaseExpired(was_standing_by)
+    if record.due is Due.DEAD_LETTER:
+        return None
+    return on.TooLate() if record.is_too_late(now) else on.Requeued()
+
+
+def answer(record: Record, delivery: Delivery | None, now: datetime) -> tuple[Record, Outcome]:
+    """The outcome for a message, and the record once the transport has acted on it."""
+    if delivery is None:
+        return record, Done()
+    outcome = record.outcome_for(delivery, now)
+    if isinstance(outcome, DeadLetter):
+        return replace(record, due_at=None), outcome
+    is_a_copy = record.is_leased and delivery.is_first  # of the message that the worker holds, under the same id
+    if isinstance(outcome, Done) and record.carrier == delivery.message_id and not is_a_copy:
+        return replace(record, carrier=None, due_at=record.retry_at or record.due_at), outcome
+    return record, outcome
+
+
+def _next(record: Record, event: on.Event, at: Moment) -> Record:
+    match event:
+        case on.Parked(reason, detail):
+            return _park(record, at, reason, detail)
+        case on.Requeued():
+            return _queued(record)
+        case on.TooLate() if record.in_doubt:
+            return _leave_in_doubt(record, at, "not_after has passed")
+        case on.TooLate():
+            return _move(record, at, State.CANCELLED, Reason.NOT_AFTER)
+        case on.Admitted(slot_id, lease_seconds):
+            leased = replace(record, attempts=record.attempts + 1, fence=record.fence + 1, slot_id=slot_id)
+            return _move(leased, at, State.SOLVING, Reason.ADMITTED, due_at=at.later(lease_seconds))
+        case on.PostBegun():
+            return _move(record, at, State.POSTING, Reason.SOLVED, due_at=record.due_at)
+        case on.StepAnswered():
+            return _move(record, at, State.SOLVING, Reason.NEXT_STEP, due_at=record.due_at)
+        case on.Accepted():
+            return _move(record, at, State.SUCCEEDED, Reason.ACCEPTED, in_doubt=False)
+        case on.Postponed(reason, detail):
+            return _park(_refunded(record), at, reason, detail)
+        case on.FailedForGood(reason, detail):
+            return _fail(record, at, reason, detail)
+        case on.Unconfirmed():
+            return _doubt(record, at, event)
+        case on.AttemptFailed():
+            return _retry_or_fail(record, at, event)
+        case on.LeaseExpired(was_standing_by):
+            return _expire_lease(record, at, was_standing_by)
+        case on.Reopened(reason):
+            return _reopen(record, at, reason)
+        case on.Cancelled():
+            detail = "an earlier post may have been accepted" if record.in_doubt else ""
+            return _move(record, at, State.CANCELLED, Reason.CANCELLED, detail)
+        case on.Withdrawn():
+            return _fail(record, at, Reason.REPLACED, "its content was changed before it was posted")
+        case on.FoundPosted(reason):
+            return _move(record, at, State.SUCCEEDED, reason, in_doubt=False, carrier=None)
+        case on.FoundNotPosted():
+            settled = replace(record, in_doubt=False, carrier=None)
+            return _fail(settled, at, Reason.RESOLVED_NOT_POSTED, "a person found that the target lacks it")
+        case _:
+            return _reopen(replace(record, carrier=None), at, Reason.RESOLVED_RETRY)
+
+
+def _move(record: Record, at: Moment, state: State, reason: Reason, detail: str = "", **also: Any) -> Record:
+    change = Change(record.job_id, state, reason, detail, record.attempts, record.type, record.target)
+    waits: dict[str, Any] = {"awaits": None, "retry_at": None, "due_at": None} | also
+    changes = (*record.changes, change)
+    return replace(record, state=state, reason=reason, detail=detail, changed_at=at.now, changes=changes, **waits)
+
+
+def _park(record: Record, at: Moment, reason: Reason, detail: str = "") -> Record:
+    return _move(record, at, State.WAITING, reason, detail, awaits=Awaits.TURN, due_at=record.not_after)
+
+
+def _queued(record: Record) -> Record:
+    return replace(record, awaits=Awaits.TURN, retry_at=None, due_at=record.not_after)
+
+
+def _refunded(record: Record) -> Record:
+    return replace(record, attempts=record.attempts - 1)
+
+
+def _reopen(record: Record, at: Moment, reason: Reason) -> Record:
+    fresh = replace(record, attempts=0, rank=0, in_doubt=False, opened_at=at.now)
+    return _park(replace(fresh, http_status=None, final_url=None, matched=None), at, reason)
+
+
+def _grace(record: Record, at: Moment) -> float:
+    """How long the job's own message is given to come back."""
+    return at.settings.timing.visibility_timeout if record.carrier else 0
+
+
+def _fail(record: Record, at: Moment, reason: Reason, detail: str) -> Record:
+    if record.in_doubt:
+        return _leave_in_doubt(record, at, detail)
+    due_at = None if record.check_name else at.later(_grace(record, at))  # a check's run has no dead letter
+    return _move(record, at, State.FAILED, reason, detail, due_at=due_at)
+
+
+def _leave_in_doubt(record: Record, at: Moment, detail: str) -> Record:
+    detail = f"a post may have been accepted, and no retry is left: {detail}"
+    return _move(record, at, State.UNKNOWN, Reason.POST_UNCONFIRMED, detail)
+
+
+def _retry_or_fail(record: Record, at: Moment, failure: on.AttemptFailed) -> Record:
+    if failure.is_probe:  # it goes to the back, so that one job's broken page cannot be every probe
+        record = replace(_refunded(record), rank=record.rank + 1)
+    elif record.check_name or record.attempts >= at.settings.provider.max_attempts:
+        return _fail(record, at, failure.reason, failure.detail)
+    delay = at.settings.timing.retry_delay * (1 + _RETRY_JITTER * at.chance)
+    times = {"retry_at": at.later(delay), "due_at": at.later(delay + _grace(record, at))}
+    return _move(record, at, State.WAITING, failure.reason, failure.detail, awaits=Awaits.RETRY, **times)
+
+
+def _doubt(record: Record, at: Moment, failure: on.AttemptFailed) -> Record:
+    """Only a target that deduplicates gets another post."""
+    record, target = replace(record, in_doubt=True), at.settings.targets.get(record.target)
+    if target and target.idempotent and not record.check_name:
+        return _retry_or_fail(record, at, failure)
+    return _move(record, at, State.UNKNOWN, failure.reason, failure.detail)
+
+
+def _expire_lease(record: Record, at: Moment, was_standing_by: bool) -> Record:
+    if record.state is State.POSTING:
+        record = _doubt(record, at, on.Unconfirmed(Reason.WORKER_LOST, "the worker was lost during the post"))
+    elif was_standing_by:
+        record = _park(_refunded(record), at, Reason.DEFERRED, "the worker was lost before the job had a slot")
+    else:
+        record = _retry_or_fail(record, at, on.AttemptFailed(Reason.WORKER_LOST, "the worker was lost before the post"))
+    return _queued(record) if record.state is State.WAITING else record  # the lease was delay enough
