@@ -22,15 +22,14 @@ from captcha_pipeline.store import DatabaseUnavailable, attempts
 from captcha_pipeline.store.claims import Claim
 from captcha_pipeline.store.slot_keeper import SlotKeeper
 from captcha_pipeline.store.slots import GateShut
-from captcha_pipeline.target.robots import Robots
 from captcha_pipeline.target.visit import Visit
 
 MAX_POSTS = 5  # of a form in steps
 
 
 class Attempt:
-    def __init__(self, pipeline: Context, robots: Robots, claim: Claim, deadline: Deadline) -> None:
-        self._pipeline, self._robots, self._claim, self._deadline = pipeline, robots, claim, deadline
+    def __init__(self, pipeline: Context, claim: Claim, deadline: Deadline) -> None:
+        self._pipeline, self._claim, self._deadline = pipeline, claim, deadline
         self._store, self._settings = pipeline.store, pipeline.settings
         self._started = time.monotonic()
         self._is_solving = False
@@ -55,7 +54,8 @@ class Attempt:
         if slot.lane.buys_solves:
             read_key(self._pipeline.key)  # without one, the page is not worth loading
         time.sleep(slot.hold_off)
-        self._robots.require_welcome(self._settings.targets[slot.lane.target], Url.parse(job.pageurl), self._deadline)
+        target = self._settings.targets[slot.lane.target]
+        self._pipeline.robots.require_welcome(target, Url.parse(job.pageurl), self._deadline)
         with self._pipeline.visits.start(job, slot.lane.target) as visit:
             for _ in range(MAX_POSTS):
                 result = self._open_solve_post(visit)

@@ -48,7 +48,7 @@ class Pipeline:
         self.store = Store(database, settings, send_wakes, listener, pulls=pulls)
         self.key = key if isinstance(key, Secret) else Secret(key)
         self.visits = Visits(settings, StoredLedger(self.store), passwords, files)
-        self._robots = Robots(settings.timing.http_timeout)
+        self.robots = Robots(settings.timing.http_timeout)
         self._usual_solve_seconds = settings.first_wait(CaptchaType.RECAPTCHA_V2)
 
     def process(self, delivery: Delivery, seconds_left: float | None = None, *, may_start: bool = True) -> Outcome:
@@ -127,7 +127,7 @@ class Pipeline:
         return [rejected.get(place) or next(recorded) for place in range(len(deliveries))]
 
     def _attempt(self, claim: Claim, deadline: Deadline) -> Outcome:
-        outcome = Attempt(self, self._robots, claim, deadline).run()
+        outcome = Attempt(self, claim, deadline).run()
         if seconds := claim.seconds.get("solve_seconds"):
             self._usual_solve_seconds += (seconds - self._usual_solve_seconds) / 5
         return outcome

@@ -5,6 +5,7 @@ from typing import Protocol
 from captcha_pipeline.base.secret import Secret
 from captcha_pipeline.config import Settings
 from captcha_pipeline.store import Store
+from captcha_pipeline.target.robots import Robots
 from captcha_pipeline.target.visits import Visits
 
 
@@ -13,3 +14,4 @@ class Context(Protocol):
     store: Store
     key: Secret
     visits: Visits
+    robots: Robots
