@@ -27,7 +27,9 @@ def checks(tmp_path, monkeypatch):
     def checks(watch, *arguments, **tables):
         (tmp_path / "pipeline.toml").write_text(to_toml({k: v for k, v in (watch.rig.table | tables).items() if v}))
         monkeypatch.setenv("CAPTCHAAI_API_KEY", watch.rig.key)
-        return command("checks", *arguments, "--config", tmp_path / "pipeline.toml", "--database-url", watch.rig.conninfo)
+        return command(
+            "checks", *arguments, "--config", tmp_path / "pipeline.toml", "--database-url", watch.rig.conninfo
+        )
 
     return checks
 
@@ -170,5 +172,5 @@ def test_the_how_to_leads_to_a_passing_check(rig, webhook, tmp_path, monkeypatch
 
 def test_the_reference_has_every_key_and_each_of_the_sites_faults():
     reference = (DOCS / "reference/checks.md").read_text()
-    keys = [*(Check.model_fields.keys() - Job.model_fields.keys()), *_SITE_FAULTS.keys() - {"target_breaker"}]
+    keys = [*(Check.model_fields.keys() - Job.model_fields.keys()), *_SITE_FAULTS]
     assert [key for key in keys if f"`{key}`" not in reference] == []

@@ -78,7 +78,6 @@ def test_a_run_waits_for_an_interval_or_an_hour_at_most(schedule, minutes):
         ("failed", "page_error", "solving", "failed", "page"),
         ("failed", "undeclared_target", "solving", "failed", "page"),
         ("cancelled", "target_busy", "waiting", "failed", "page"),
-        ("cancelled", "target_breaker", "waiting", "failed", "page"),
         ("cancelled", "target_busy", "posting", "failed", "post"),
         ("failed", "bad_form", "solving", "failed", "form"),
         ("failed", "bad_field", "solving", "failed", "form"),

@@ -30,7 +30,7 @@ def send_notices(pipeline: Context, deadline: Deadline) -> None:
     # A post that the deadline cuts short may arrive all the same, and would be repeated: so none starts late.
     last_start = sending.less(sending.left / 2)
     while url and last_start.left and (notice := store.run(deadline, check_notices.take, 2 * timing.http_timeout)):
-        change = notice["change"] | {"notice_id": notice["id"], "at": notice["at"].astimezone(UTC).isoformat()}
+        change = notice["change"] | {"notice_id": notice["id"]}
         refusal = post(url, {"text": headline(change), **change}, sending)
         if refusal is None:
             store.run(deadline, check_notices.remove, notice["id"])

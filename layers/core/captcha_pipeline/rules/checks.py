@@ -37,7 +37,6 @@ class Step(StrEnum):
 _SITE_FAULTS = {
     Reason.PAGE_ERROR: Step.PAGE,
     Reason.TARGET_BUSY: Step.PAGE,
-    Reason.TARGET_BREAKER: Step.PAGE,
     Reason.UNDECLARED_TARGET: Step.PAGE,  # the settings cover the check's own URLs, so the site led elsewhere
     Reason.BAD_FORM: Step.FORM,
     Reason.BAD_FIELD: Step.FORM,

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from psycopg.rows import DictRow
+from pydantic_core import to_json
 
 from captcha_pipeline.model.events import CheckChanged
 from captcha_pipeline.store.transaction import Transaction
@@ -10,9 +11,10 @@ from captcha_pipeline.store.upkeep import HISTORY_KEPT
 
 
 def add(tx: Transaction, change: CheckChanged) -> None:
+    notice = change.model_dump() | {"at": tx.clock}
     tx.execute_privately(
         "INSERT INTO captcha_check_notices (check_name, at, change, send_at) VALUES (%s, %s, %s, %s)",
-        [change.name, tx.clock, change.model_dump_json(), tx.clock],
+        [change.name, tx.clock, to_json(notice).decode(), tx.clock],
     )
 
 
@@ -27,7 +29,7 @@ def take(tx: Transaction, seconds: float) -> DictRow | None:
                WHERE id IN (SELECT min(id) FROM captcha_check_notices GROUP BY check_name)
                    AND send_at <= statement_timestamp()
                ORDER BY attempts, id LIMIT 1 FOR UPDATE SKIP LOCKED)
-           RETURNING id, at, change, attempts""",
+           RETURNING id, change, attempts""",
         [timedelta(seconds=seconds)],
     )
     return rows[0] if rows else None

@@ -10,8 +10,8 @@ from captcha_pipeline.config.checks import Check, new_run_id
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.rules import checks as rules
-from captcha_pipeline.rules.admission import SUBMIT_GATES, Gate, Lane
 from captcha_pipeline.rules.checks import Result, Run, Step
+from captcha_pipeline.rules.lanes import Gate, Lane
 from captcha_pipeline.store import gates, intake
 from captcha_pipeline.store.transaction import Transaction
 from captcha_pipeline.store.upkeep import HISTORY_KEPT
@@ -114,14 +114,12 @@ def _judged(row: DictRow, shut: Mapping[str, Gate]) -> Run:
 
 
 def _waited_for(row: DictRow, shut: Mapping[str, Gate]) -> tuple[Reason, str]:
-    """What ended its own attempt; else the gate before it, since a parked job's row does not follow those."""
-    if row["reached"] and row["last_wait"]:
-        return Reason(row["last_wait"][0]), row["last_wait"][1]
-    lane = Lane(CaptchaType(row["type"]), row["target"])
-    for key in (*SUBMIT_GATES, f"hold:{lane.target}", lane.target_gate, lane.type_breaker):
-        if gate := shut.get(key):
-            return gate.reason, gate.detail
-    return Reason.DEFERRED, "no worker, thread or turn of the target's rate was free for the run"
+    """A parked job's row does not follow the gates before it as they shut and open, so those are asked first."""
+    lane = Lane(CaptchaType(row["type"]), row["target"], is_check=True)
+    if gate := next((shut[key] for key in lane.gates if key in shut), None):
+        return gate.reason, gate.detail
+    reason, detail = row["last_wait"] if row["last_wait"] and row["state"] != State.WAITING else (Reason.DEFERRED, "")
+    return Reason(reason), detail or "no worker, thread or turn of the target's rate has been free for the run"
 
 
 def _run(row: DictRow) -> Run:
