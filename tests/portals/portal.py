@@ -42,7 +42,6 @@ class SimulatedPortal(Simulator):
     steps         how many posts a filing takes
     widget_at     the step that has the reCAPTCHA: by default the last, and with 0 none
     signed_out    how the form's page answers then: "redirect" to the sign-in, "blank" (a 200) or a status
-    sign_in_html  more markup for the sign-in form
     home_html     what follows a sign-in, in place of a page with the sign-out link
 
     Like many real ones, it keeps a draft in the session, so two jobs that share one spoil each other's filings.
@@ -50,11 +49,11 @@ class SimulatedPortal(Simulator):
 
     ENDPOINTS = (*_GETS.values(), "sign_in", "step", "post", "other")
 
-    def __init__(self, provider, *, steps=3, widget_at=None, signed_out="redirect", sign_in_html="", home_html=None):
+    def __init__(self, provider, *, steps=3, widget_at=None, signed_out="redirect", home_html=None):
         super().__init__(latency=0)
         self.steps, self.signed_out = steps, signed_out
         self.widget_at = steps if widget_at is None else widget_at
-        self.sign_in_html, self.home_html = sign_in_html, home_html
+        self.home_html = home_html
         self.password = PASSWORD
         self.session_ids = []  # all that were ever given out
         self.provider = provider
@@ -145,7 +144,7 @@ class SimulatedPortal(Simulator):
         session, cookie = self._new_session()
         page = f"""<form action="/search"><input name="q"></form>{notice}
             <form method="post" action="/login"><input type="hidden" name="csrf" value="{session.csrf_token}">
-            <input name="login"><input type="password" name="secret">{self.sign_in_html}<button>Sign in</button></form>"""
+            <input name="login"><input type="password" name="secret"><button>Sign in</button></form>"""
         return Response(200, page, cookie)
 
     def _sign_in(self, request, session):

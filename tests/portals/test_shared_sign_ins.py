@@ -153,9 +153,10 @@ def test_a_refusal_that_could_not_be_recorded_is_recorded_before_the_next_sign_i
     def unreachable(*_):
         raise DatabaseUnavailable("no connection")
 
-    with monkeypatch.context() as patch, pytest.raises(DatabaseUnavailable):
+    with monkeypatch.context() as patch:
         patch.setattr(StoredLedger, "end", unreachable)
-        rig.pipeline.visits.start(parse_job(rig.site.job("a")), "site").page(Deadline.after(60))
+        with pytest.raises(DatabaseUnavailable):
+            rig.pipeline.visits.start(parse_job(rig.site.job("a")), "site").page(Deadline.after(60))
     rig.pass_time(3600)
     rig.deliver(rig.site.job("b"))
     assert (len(rig.site.sign_ins()), waiting(rig)) == (1, [("target_held", 0, 1)])
