@@ -28,8 +28,10 @@ def make_portal_rig(make_portal, conninfo):
     """`portal` holds the options of `make_portal`; the other keywords are tables, as for `make_rig`."""
     with ExitStack() as stack:
 
-        def make(portal=None, **tables):
+        def make(portal=None, *, lookup=False, **tables):
             site = make_portal(**(portal or {}))
+            if lookup:
+                tables["target"] = {"lookup": site.lookup()}
             rig = Rig(conninfo, site.provider, site, tables)
             stack.enter_context(rig.exits)
             return rig

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -112,13 +113,22 @@ def kill_in_mid_sign_in(stage):
     hold.release()
 
 
-def test_a_killed_workers_turn_is_waited_out_for_free(make_portal_stage):
+def test_a_killed_workers_turn_is_waited_out_for_free(make_portal_stage, monkeypatch):
     stage = make_portal_stage(portal=ONE_STEP)
     stage.send(stage.site.job("a"))
     kill_in_mid_sign_in(stage)
     stage.send(stage.site.job("b"))
-    stage.invoke(seconds=stage.rig.settings.timing.http_timeout + 3)
-    assert (stage.rig.job("b").attempts, len(stage.site.sign_ins())) == (0, 1)
+    begin, monotonic, patience = StoredLedger.begin, time.monotonic, stage.rig.settings.timing.http_timeout
+    with monkeypatch.context() as patch:
+
+        def begin_and_skip_the_wait(*arguments):
+            patch.setattr(time, "monotonic", lambda: monotonic() + patience)
+            return begin(*arguments)
+
+        patch.setattr(StoredLedger, "begin", begin_and_skip_the_wait)
+        stage.invoke()
+    assert (stage.history("b")[-1], stage.rig.job("b").attempts) == (("waiting", "deferred"), 0)
+    assert len(stage.site.sign_ins()) == 1
     stage.outlast_leases()
     stage.finish()
     assert (stage.state("a"), stage.state("b"), len(stage.site.sign_ins())) == ("succeeded", "succeeded", 2)
