@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Protocol
 import boto3
 from botocore.config import Config
 
+from captcha_pipeline.model.delivery import DeadLetter, Retry
+from captcha_pipeline.model.listener import log_unexpected
+
 if TYPE_CHECKING:
     from mypy_boto3_sqs import SQSClient
 
@@ -26,11 +29,9 @@ class WakeRefused(Exception):
 
 
 class SqsQueue:
-    def __init__(self, url: str, session: boto3.Session | None = None, connections: int = 10) -> None:
+    def __init__(self, url: str, session: boto3.Session | None = None) -> None:
         # No retries: a wake sent twice has two ids, and the second could pass for a redrive.
-        config = Config(
-            connect_timeout=3, read_timeout=5, retries={"total_max_attempts": 1}, max_pool_connections=connections
-        )
+        config = Config(connect_timeout=3, read_timeout=5, retries={"total_max_attempts": 1})
         self._client: SQSClient = (session or boto3).client("sqs", config=config)
         self._url = url
 
@@ -47,6 +48,18 @@ class SqsQueue:
             )
             if reply.get("Failed"):
                 raise WakeRefused
+
+
+def hide(queue: Queue, receipt: str, seconds: float) -> None:
+    try:
+        queue.hide(receipt, seconds)
+    except Exception as error:  # the message then returns at its old time, and the lease decides
+        log_unexpected("visibility not changed", error)
+
+
+def give_back(queue: Queue, receipt: str, outcome: Retry | DeadLetter) -> None:
+    """A dead letter uses up its receives at once: only one that SQS itself moved can be redriven to its source."""
+    hide(queue, receipt, outcome.after if isinstance(outcome, Retry) else 0)
 
 
 def in_batches(bodies: Iterable[str]) -> Iterator[list[str]]:

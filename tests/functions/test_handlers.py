@@ -7,9 +7,9 @@ from pathlib import Path
 import boto3
 import pytest
 
-from captcha_pipeline_cli.simulators import Status
+from captcha_pipeline_cli.simulators import Code, Status
 from captcha_pipeline_cli.simulators.pages import FORMS
-from captcha_pipeline_functions import sweeper, worker
+from captcha_pipeline_functions import admin, sweeper, worker
 from captcha_pipeline_functions.sqs import in_batches
 
 EVENTS = Path(__file__).parents[2] / "events"
@@ -42,6 +42,38 @@ def test_later_records_that_might_not_finish_are_parked_and_woken(deployment):
     sweeper.handler(sample("sweeper.json", site), deployment.context())
     deployment.drain(batch_size=1, seconds=30)
     assert [result.attempts for result in deployment.rig.results()] == [1, 1, 1]
+
+
+def test_a_wake_at_the_back_of_the_queue_idles_no_invocation(deployment):
+    rig = deployment.rig
+    rig.operate("pause")
+    deployment.send(*(rig.site.job(f"parked-{number}") for number in range(8)))
+    deployment.drain()
+    deployment.send(*(rig.site.job(f"later-{number}") for number in range(3)))
+    admin.handler({"action": "resume"}, deployment.context())
+
+    for invocations in range(1, 12):
+        deployment.invoke_once(batch_size=1)
+        assert len(rig.site.accepted()) == invocations
+    assert [post.job_id for post in rig.site.posts()[:8]] == [f"parked-{number}" for number in range(8)]
+    deployment.drain()
+    assert (len(rig.site.posts()), deployment.dead_letters()) == (11, [])
+
+
+def test_a_job_that_fails_with_no_message_of_its_own_reaches_the_dlq_by_its_receives(deployment):
+    rig = deployment.rig
+    rig.provider.inject("submit", Code("ERROR_WRONG_GOOGLEKEY"), job_id="bad")
+    deployment.send(rig.site.job("a"), rig.site.job("bad"))
+    deployment.invoke_once(seconds=30)  # too little time for the second
+    deployment.sqs.purge_queue(QueueUrl=deployment.queue_url)
+    deployment.send(rig.site.job("a"))
+    deployment.invoke_once()
+    assert rig.job("bad").state == "failed"
+
+    sweeper.handler({}, deployment.context())
+    deployment.drain()
+    assert [json.loads(body)["job_id"] for body in deployment.dead_letters()] == ["bad"]
+    assert len(rig.provider.submits("bad")) == 1
 
 
 def test_a_transient_failure_hides_its_message_and_spares_its_neighbours(deployment):
