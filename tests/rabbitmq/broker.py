@@ -102,6 +102,17 @@ class Broker:
                 body = json.dumps(job) if isinstance(job, dict) else job
                 channel.basic_publish("", JOBS, body, pika.BasicProperties(delivery_mode=2, **properties), True)
 
+    def publish_many(self, bodies):
+        """For a queue with no consumer. A confirm for each would take minutes."""
+        with self.channel() as channel:
+            before = channel.queue_declare(JOBS, passive=True).method.message_count
+            for body in bodies:
+                channel.basic_publish("", JOBS, body, pika.BasicProperties(delivery_mode=2))
+            end = time.monotonic() + 120
+            while channel.queue_declare(JOBS, passive=True).method.message_count < before + len(bodies):
+                assert time.monotonic() < end, "the broker did not take every message"
+                time.sleep(0.1)
+
     def depth(self, queue=JOBS):
         """Messages that no consumer holds."""
         with self.channel() as channel:

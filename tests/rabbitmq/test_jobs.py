@@ -5,8 +5,9 @@ import re
 import shlex
 from pathlib import Path
 
-from captcha_pipeline_cli.simulators import Refuse, Unsolvable
+from captcha_pipeline_cli.simulators import KeepPending, Refuse, Unsolvable
 from captcha_pipeline_cli.worker.amqp_queues import DEAD_LETTERS, JOBS
+from captcha_pipeline_cli.worker.rabbitmq import PREFETCH, RabbitMq
 from tests.worker.process import wait_for_state
 
 MANUAL = Path(__file__).parents[2] / "docs/how-to/worker.md"
@@ -99,9 +100,12 @@ def test_sending_a_failed_job_again_reopens_it(make_rig, broker, start):
 
 def test_two_workers_share_the_plan_and_post_each_job_once(make_rig, broker, start):
     rig = make_rig(simulate={"threads": 3, "solve_time": 0.1})
+    rig.provider.inject("submit", KeepPending(), times=3)
     pair = [start(rig), start(rig)]
     jobs = [rig.site.job() for _ in range(30)]
     broker.publish(*jobs, *jobs[::3])
+    rig.wait_for(lambda: len(rig.provider.live_tasks()) >= 3)
+    rig.provider.finish()
     rig.wait_for(lambda: len(rig.results()) == len(jobs))
     for worker in pair:
         worker.stop()
@@ -112,16 +116,20 @@ def test_two_workers_share_the_plan_and_post_each_job_once(make_rig, broker, sta
     assert broker.depth(DEAD_LETTERS) == 0
 
 
-def test_a_worker_takes_no_more_messages_than_it_has_handlers(make_rig, broker, start):
+def test_a_backlog_moves_to_postgres_while_its_first_jobs_run(make_rig, broker, start):
     rig = make_rig(simulate={"threads": 1})
-    posts = rig.site.hold("post", times=None)
-    handlers = start(rig).logged("worker ready")[0]["handlers"]
-    for number in range(1, handlers + 1):
-        broker.publish(rig.site.job())
-        posts.wait(number)
-    broker.publish(*(rig.site.job() for _ in range(4)))
+    RabbitMq(broker.url).close()  # declares the queues
+    broker.publish_many([json.dumps(rig.site.job()) for _ in range(3 * PREFETCH)])
+    solve = rig.provider.hold("poll")
+    worker = start(rig)
+    solve.wait()
+    rig.wait_for(lambda: rig.sql("SELECT count(*) FROM captcha_jobs")[0].count == 3 * PREFETCH)
+    solve.release()
+    rig.wait_for(lambda: len(rig.site.accepted()) >= 3)
+    worker.stop()
 
-    assert broker.depth() == 4
+    assert [task.job_id for task in rig.provider.tasks()[:3]] == ["job-1", "job-2", "job-3"]
+    assert (broker.depth(), broker.depth(DEAD_LETTERS)) == (0, 0)
 
 
 def test_a_drain_finishes_the_jobs_in_flight_and_leaves_the_rest(rig, broker, start):

@@ -163,7 +163,7 @@ def test_a_hold_ends_before_the_brokers_consumer_timeout(fragile, broker, monkey
     monkeypatch.setattr(amqp_queues, "LONGEST_HOLD", 0.5)
     pipeline = rig.pipeline
     postgres.stop()
-    transport = RabbitMq(broker.url, 1)
+    transport = RabbitMq(broker.url)
     try:
         transport.start(pipeline)
         broker.publish(rig.site.job("a"))

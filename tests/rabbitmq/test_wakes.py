@@ -13,7 +13,7 @@ from tests.worker.process import resume
 
 @pytest.fixture
 def transport(broker):
-    with closing(RabbitMq(broker.url, 1)) as transport:
+    with closing(RabbitMq(broker.url)) as transport:
         yield transport
 
 

@@ -22,13 +22,16 @@ def sqs(sqs, monkeypatch):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--state s", "either --queue-url or --amqp-url"),
+        ("--state s", "either --queue-url or --amqp-url, or declare [checks]"),
         ("--state s --queue-url q --amqp-url a", "either --queue-url or --amqp-url"),
+        ("--state s --queue-url q --files-dir absent", "'absent' does not exist"),
         ("--queue-url q", "either --database-url or --state"),
         ("--queue-url q --state s --database-url d", "either --database-url or --state"),
     ],
 )
-def test_it_needs_one_queue_and_one_database(flags, message):
+def test_it_needs_one_queue_and_one_database(flags, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pipeline.toml").touch()
     result = CliRunner().invoke(worker, flags)
     assert result.exit_code == 2
     assert message in result.stderr
@@ -44,16 +47,16 @@ def test_a_queue_that_cannot_keep_the_promises_is_refused(sqs):
         ("arn:aws:sqs:us-east-1:123456789012:plain", "should be like https://"),
     ]:
         with pytest.raises(UserError, match=message):
-            Sqs(url, 1, 3)
+            Sqs(url)
 
 
 def test_the_region_comes_from_the_queues_url(sqs, monkeypatch):
     url, _ = sqs.make_queues(client=sqs.client_in("eu-west-1"))
     monkeypatch.delenv("AWS_DEFAULT_REGION")
     with pytest.raises(UserError, match="Set AWS_DEFAULT_REGION"):
-        Sqs(url, 1, 3)
+        Sqs(url)
 
-    Sqs(url.replace("127.0.0.1", "sqs.eu-west-1.localhost"), 1, 3).send_wakes(["wake"])
+    Sqs(url.replace("127.0.0.1", "sqs.eu-west-1.localhost")).send_wakes(["wake"])
     [message] = sqs.client_in("eu-west-1").receive_message(QueueUrl=url)["Messages"]
     assert message["Body"] == "wake"
 
@@ -61,7 +64,7 @@ def test_the_region_comes_from_the_queues_url(sqs, monkeypatch):
 def test_without_pika_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pika", None)
     with pytest.raises(UserError, match=r"captcha-pipeline\[rabbitmq\]"):
-        host._connect(None, "", 1, 3)
+        host._connect(None, "")
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import psycopg
@@ -22,9 +22,9 @@ CONNECTIONS = 4  # whatever the plan: none is held across a network call
 
 
 def handler_count(settings: Settings) -> int:
-    """A few more than the plan's threads, since a handler goes on to its post after it has freed its slot."""
+    """A few more than the plan's threads, since a handler loads its page before it has a slot, and posts after."""
     threads = settings.provider.threads
-    return threads + max(2, threads // 5)
+    return threads + max(3, threads // 4)
 
 
 @contextmanager
@@ -76,22 +76,29 @@ def api_key() -> str:
     raise UserError("CAPTCHAAI_API_KEY is not set. Export your key, or try `captcha-pipeline demo`, which needs none.")
 
 
+def sweeping(pipeline: Pipeline) -> AbstractContextManager[None]:
+    def sweep() -> None:
+        try:
+            pipeline.sweep()
+        except DatabaseUnavailable as error:
+            log.error("database unreachable", extra={"detail": str(error)})
+        except Exception as error:
+            log_unexpected("sweep failed unexpectedly", error)
+
+    return repeating(sweep, pipeline.settings, "sweeper")
+
+
 @contextmanager
-def sweeping(pipeline: Pipeline) -> Iterator[None]:
-    """Sweeps each second at least. Here that costs nothing, and a gate that opens is noticed sooner."""
+def repeating(work: Callable[[], None], settings: Settings, name: str) -> Iterator[None]:
+    """On a thread, each sweep_interval and each second at least: here that costs nothing."""
     stopped = threading.Event()
 
-    def sweep_until_stopped() -> None:
+    def repeat_until_stopped() -> None:
         while not stopped.is_set():
-            try:
-                pipeline.sweep()
-            except DatabaseUnavailable as error:
-                log.error("database unreachable", extra={"detail": str(error)})
-            except Exception as error:
-                log_unexpected("sweep failed unexpectedly", error)
-            stopped.wait(min(pipeline.settings.timing.sweep_interval, 1))
+            work()
+            stopped.wait(min(settings.timing.sweep_interval, 1))
 
-    thread = threading.Thread(target=sweep_until_stopped, name="sweeper", daemon=True)
+    thread = threading.Thread(target=repeat_until_stopped, name=name, daemon=True)
     thread.start()
     try:
         yield

@@ -24,13 +24,9 @@ class _Message:
 
 
 class LocalQueue:
-    """Wakes and retries go before new jobs, which are read only as they are needed.
+    """Wakes and retries go before new jobs, which are read only as they are needed."""
 
-    With `single_file`, a new job is handed out only once the one before it is `recorded` or settled. Otherwise all the
-    spare handlers park jobs at once, and crowd the running ones out of the admission lock.
-    """
-
-    def __init__(self, longest_delay: float, *, single_file: bool = False) -> None:
+    def __init__(self, longest_delay: float) -> None:
         self.dead_letters = 0
         self._longest_delay = longest_delay  # the hours that suit an unattended outage do not suit a terminal
         self._changed = threading.Condition()
@@ -38,8 +34,6 @@ class LocalQueue:
         self._pending: list[_Message] = []  # a heap
         self._in_flight: dict[str, _Message] = {}
         self._closed = False
-        self._single_file = single_file
-        self._recorder: threading.Thread | None = None
 
     @property
     def is_empty(self) -> bool:
@@ -63,7 +57,7 @@ class LocalQueue:
                 if message := self._next():
                     message.receives += 1
                     self._in_flight[message.id] = message
-                    if self._pending or (self._sources and not self._recorder):
+                    if self._pending or self._sources:
                         self._changed.notify()  # someone else must now keep the time, or take the next job
                     return {
                         "messageId": message.id,
@@ -74,19 +68,11 @@ class LocalQueue:
                 self._changed.wait(self._pending[0].visible_at - time.monotonic() if self._pending else None)
         return None
 
-    def recorded(self) -> None:
-        """The calling thread's job is in the database."""
-        if self._recorder is threading.current_thread():
-            with self._changed:
-                self._recorder = None
-                self._changed.notify()
-
     def hide(self, receipt: str, seconds: float) -> None:
         self._in_flight[receipt].visible_at = time.monotonic() + min(seconds, self._longest_delay)
 
     def settle(self, receipt: str, *, failed: bool) -> None:
         """What Lambda does once the handler has returned."""
-        self.recorded()
         with self._changed:
             message = self._in_flight.pop(receipt)
             if failed and message.receives < MAX_RECEIVES:
@@ -106,9 +92,8 @@ class LocalQueue:
     def _next(self) -> _Message | None:
         if self._pending and self._pending[0].visible_at <= time.monotonic():
             return heapq.heappop(self._pending)
-        while self._sources and not self._recorder:
+        while self._sources:
             if (body := next(self._sources[0], None)) is not None:
-                self._recorder = threading.current_thread() if self._single_file else None
                 return _Message(body, uuid4().hex)
             self._sources.popleft()
         return None

@@ -1,9 +1,9 @@
-"""Runs a file's jobs until each has ended, the account is refused, or a signal asks to stop."""
+"""Runs a file's jobs until each has ended, those that are left cannot start, or a signal asks to stop."""
 
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
 from captcha_pipeline.base.deadline import Deadline
@@ -12,18 +12,26 @@ from captcha_pipeline.model.attachments import FileSource
 from captcha_pipeline.model.listener import Change, Listener
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline.rules.admission import ACCOUNT_GATE, PAUSE_GATE, Gate
-from captcha_pipeline.store import Database, gates
+from captcha_pipeline.rules.lanes import ACCOUNT_GATE, PAUSE_GATE, Gate
+from captcha_pipeline.store import Database, backlog, gates, holds
+from captcha_pipeline.store.transaction import Transaction
 from captcha_pipeline_cli.jobfiles import JobFile
-from captcha_pipeline_cli.local.hosting import handler_count, sweeping
-from captcha_pipeline_cli.local.queue import LocalQueue
-from captcha_pipeline_cli.local.workers import local_workers
+from captcha_pipeline_cli.local.hosting import sweeping
+from captcha_pipeline_cli.local.pullers import Pullers
 from captcha_pipeline_cli.output.printing import note
 from captcha_pipeline_cli.output.progress import progress
+from captcha_pipeline_cli.run.feeder import Feeder
 from captcha_pipeline_cli.run.ledger import Ledger
+
+_PATIENCE = 30  # with Postgres, in seconds
 
 
 class Runner(Listener):
+    """Making one lifts the holds and an account's pause. Raises DatabaseUnavailable.
+
+    If `run` leaves jobs that cannot start, `account_pause` says why, or `held` and `unreachable`, by target.
+    """
+
     def __init__(
         self,
         jobs: JobFile,
@@ -35,59 +43,75 @@ class Runner(Listener):
         limit: int | None = None,
         files: FileSource | None = None,
     ) -> None:
+        self._feeder, self._pullers = Feeder(), Pullers()
+        # A machine that shares its settings with a deployment must not run that one's checks as well.
+        settings = settings.model_copy(update={"checks": {}, "notify_url": None})
+        self.pipeline = Pipeline(settings, database, key, self._feeder.send_wakes, self, files=files, pulls=True)
+        self.ledger = Ledger(
+            jobs, self.pipeline.store, retry_failed=retry_failed, **({"limit": limit} if limit else {})
+        )
+        self.account_pause: Gate | None = None
         self.held: dict[str, str] = {}
         self.unreachable: dict[str, str] = {}
-        self._queue = LocalQueue(settings.timing.visibility_timeout, single_file=True)
-        self.pipeline = Pipeline(settings, database, key, self._queue.send_wakes, self)
-        self.ledger = Ledger(jobs, self.pipeline.store, retry_failed=retry_failed)
-        self.account_pause: Gate | None = None
         self._ended = self.ledger.ended_before
         self._counting = threading.Lock()
         self._news: SimpleQueue[None] = SimpleQueue()  # unlike an Event, safe to use in a signal handler
         self._interrupted = False
         self._told_of_pause = False
-        self.pipeline.store.run(Deadline.after(10), gates.lift, ACCOUNT_GATE)
+        for target, detail in self.pipeline.store.run(Deadline.after(_PATIENCE), _start_afresh).items():
+            note(f"Lifted the hold on {target}: {detail}")
+
+    def work_available(self) -> None:
+        self._pullers.work_available()
 
     def job_changed(self, change: Change) -> None:
-        self._queue.recorded()
+        self._pullers.job_changed(change)
         with self._counting:
             self._ended += change.state.ended
         if self._ended == len(self.ledger) or change.reason is Reason.ACCOUNT_ERROR:
             self._news.put(None)
 
     def run(self) -> None:
+        if self.ledger.ended_before < len(self.ledger):
+            self._run_jobs()
+
+    def _run_jobs(self) -> None:
         pipeline = self.pipeline
-        if self.ledger.ended_before == len(self.ledger):
-            return
-        self._queue.send(self.ledger.bodies_to_send())
+        self._feeder.send(self.ledger.bodies_to_send())
         with (
             self._catching_signals(),
             progress("Ended", len(self.ledger), self._ended) as show_progress,
             sweeping(pipeline),
-            local_workers(pipeline, self._queue, handler_count(pipeline.settings)),
+            self._pullers.running(pipeline, among=getattr(self.ledger, "chosen", None)),
         ):
-            while not self._is_over():
+            while not self._interrupted:
                 show_progress(self._ended)
-                self._wait_for_news()
-            if self._interrupted:
-                self._queue.close()
-                note("Letting the jobs in flight finish. Another Ctrl-C stops at once, and may leave some unknown.")
+                if not self._feeder.feed(pipeline):
+                    if self._is_over():
+                        return
+                    with suppress(Empty):
+                        self._news.get(timeout=1)  # other workers on the database send none
+            self._pullers.stop(pipeline)
+            note("Letting the jobs in flight finish. Another Ctrl-C stops at once, and may leave some unknown.")
 
     def _is_over(self) -> bool:
-        if self._interrupted or self.ledger.all_ended(messages_are_out=not self._queue.is_empty):
+        if self.ledger.all_ended(messages_are_out=False):
             return True
-        shut = self.pipeline.store.run(Deadline.after(30), gates.shut_now)
+        shut = self.pipeline.store.run(Deadline.after(_PATIENCE), gates.shut_now)
         if PAUSE_GATE in shut and not self._told_of_pause:
             note("The pipeline is paused. Jobs wait until `captcha-pipeline resume`.")
         self._told_of_pause = PAUSE_GATE in shut
         self.account_pause = shut.get(ACCOUNT_GATE)
-        return self.account_pause is not None
+        self.held, self.unreachable = self.pipeline.store.run(Deadline.after(_PATIENCE), self._what_blocks_the_rest)
+        return bool(self.account_pause or self.held or self.unreachable)
 
-    def _wait_for_news(self) -> None:
-        try:
-            self._news.get(timeout=1)  # other workers on the database send none
-        except Empty:
-            return
+    def _what_blocks_the_rest(self, tx: Transaction) -> tuple[dict[str, str], dict[str, str]]:
+        """Nothing, while any target can go on."""
+        left = set(backlog.targets_with_work(tx, getattr(self.ledger, "chosen", None)))
+        held = {target: detail for target, detail in holds.held_targets(tx).items() if target in left}
+        left -= held.keys()
+        unreachable = {target: gate.detail for target, gate in gates.exhausted_breakers(tx).items() if target in left}
+        return (held, unreachable) if left == unreachable.keys() else ({}, {})
 
     @contextmanager
     def _catching_signals(self) -> Iterator[None]:
@@ -103,3 +127,12 @@ class Runner(Listener):
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)
+
+
+def _start_afresh(tx: Transaction) -> dict[str, str]:
+    """Returns the holds that it lifted."""
+    tx.lock_admission()
+    held = holds.held_targets(tx)
+    holds.lift_all(tx)
+    gates.lift(tx, ACCOUNT_GATE)
+    return held

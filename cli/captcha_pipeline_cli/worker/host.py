@@ -1,8 +1,9 @@
-"""A worker's life on any transport: start, sweep, wait for a signal, drain."""
+"""A worker's life on any transport: take messages in, run jobs and sweep until a signal comes, then drain."""
 
+import os
 import signal
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from pathlib import Path
 from queue import SimpleQueue
@@ -11,63 +12,84 @@ from typing import Protocol
 from aws_lambda_powertools import Logger
 
 from captcha_pipeline.config import Settings
-from captcha_pipeline.model.listener import Listener, log
+from captcha_pipeline.model.attachments import FileSource
+from captcha_pipeline.model.listener import log
 from captcha_pipeline.pipeline import Pipeline
+from captcha_pipeline.target.attachments import Folder
 from captcha_pipeline_cli.errors import UserError
 from captcha_pipeline_cli.local.hosting import api_key, handler_count, host_database, sweeping
+from captcha_pipeline_cli.local.intake import Intake
+from captcha_pipeline_cli.local.pullers import Pullers
 
 
 class Transport(Protocol):
     """Making one checks the queue, and raises UserError if it cannot be used."""
 
-    @property
-    def listener(self) -> Listener: ...
-
     def send_wakes(self, bodies: list[str]) -> None: ...
 
-    def start(self, pipeline: Pipeline) -> None: ...
+    def start(self, intake: Intake) -> None: ...
 
     def stop_intake(self) -> None: ...
 
-    def drain(self) -> None:
-        """Returns when each message that was taken has been answered."""
-
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Sends the answers that are due first. The queue delivers every other message again."""
 
 
 def run_worker(
-    settings: Settings, queue_url: str | None, amqp_url: str | None, state: Path | None, database_url: str | None
+    settings: Settings,
+    queue_url: str | None,
+    amqp_url: str | None,
+    state: Path | None,
+    database_url: str | None,
+    files_dir: Path | None,
 ) -> None:
-    key, handlers = api_key(), handler_count(settings)
+    """With neither queue, it runs only the scheduled checks."""
+    key, files = api_key(), _attachments(files_dir)
     Logger(service=log.name, stream=sys.stderr)  # the library's only: botocore and pika would log bodies
     stops: SimpleQueue[signal.Signals | UserError] = SimpleQueue()  # unlike an Event, safe in a signal handler
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _: stops.put(signal.Signals(received)))
 
-    with (
-        closing(_connect(queue_url, amqp_url, settings.provider.threads, handlers)) as transport,
-        host_database(settings, state, database_url, on_lost=stops.put) as database,
-    ):
-        pipeline = Pipeline(settings, database, key, transport.send_wakes, transport.listener)
-        transport.start(pipeline)
-        with sweeping(pipeline):
-            log.info("worker ready", extra={"handlers": handlers})
+    with ExitStack() as stack:
+        if transport := _connect(queue_url, amqp_url):
+            stack.enter_context(closing(transport))
+        database = stack.enter_context(host_database(settings, state, database_url, on_lost=stops.put))
+        pullers = Pullers()
+        send_wakes = transport.send_wakes if transport else None
+        pipeline = Pipeline(settings, database, key, send_wakes, pullers, files=files, pulls=True)
+        if transport:
+            transport.start(stack.enter_context(Intake(pipeline)))
+        with pullers.running(pipeline, checks_only=not transport), sweeping(pipeline):
+            log.info("worker ready", extra={"handlers": handler_count(settings)})
             stop = stops.get()
-            transport.stop_intake()
+            pullers.stop(pipeline)
+            if transport:
+                transport.stop_intake()
             if isinstance(stop, UserError):
                 raise stop  # with no database, a job in flight can neither post nor be recorded
             log.info("worker draining", extra={"signal": stop.name})
-        transport.drain()
     log.info("worker stopped")
 
 
-def _connect(queue_url: str | None, amqp_url: str | None, threads: int, handlers: int) -> Transport:
+def _attachments(folder: Path | None) -> FileSource | None:
+    if folder:
+        return Folder(folder)
+    if bucket := os.environ.get("ATTACHMENTS_BUCKET"):
+        from captcha_pipeline_functions.attachments import Bucket  # late: boto3 is slow to import
+
+        return Bucket(bucket)
+    return None
+
+
+def _connect(queue_url: str | None, amqp_url: str | None) -> Transport | None:
     if queue_url is not None:
         from captcha_pipeline_cli.worker.sqs import Sqs
 
-        return Sqs(queue_url, threads, handlers)
+        return Sqs(queue_url)
+    if amqp_url is None:
+        return None
     if not find_spec("pika"):
         raise UserError("--amqp-url needs the rabbitmq extra. Install captcha-pipeline[rabbitmq].")
     from captcha_pipeline_cli.worker.rabbitmq import RabbitMq
 
-    return RabbitMq(amqp_url or "", handlers)
+    return RabbitMq(amqp_url)

@@ -1,52 +1,60 @@
-"""SQS: one thread long-polls for as many jobs as can start, and each message goes through the Lambda's own code."""
+"""SQS: messages become deliveries, and outcomes become deletions and visibility timeouts."""
 
-import json
 import re
 import threading
 import time
-from functools import partial
+from concurrent.futures import wait
 from typing import TYPE_CHECKING
 
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoRegionError
 
+from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import MAX_RECEIVES
-from captcha_pipeline.model.delivery import Delivery, Done
+from captcha_pipeline.model.delivery import Delivery, Done, Retry
 from captcha_pipeline.model.listener import log, log_unexpected
-from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline_cli.errors import UserError
-from captcha_pipeline_cli.worker.capacity import Capacity
-from captcha_pipeline_functions.batch import handle_batch
-from captcha_pipeline_functions.sqs import SqsQueue
+from captcha_pipeline_cli.local.intake import Intake
+from captcha_pipeline_functions.sqs import SqsQueue, give_back, hide
 
 if TYPE_CHECKING:
     from mypy_boto3_sqs import SQSClient
     from mypy_boto3_sqs.type_defs import MessageTypeDef
 
+_POLLERS = 8
+_BATCH = 10  # the most that SQS hands out at once
 _LONG_POLL = 20
-# Until a handler extends it. SQS can hand a message to the poll of a worker that has gone, and it must soon return.
+# SQS can hand a message to the poll of a worker that has gone, and it must soon return.
 _FIRST_VISIBILITY = 10
+_SLOW_VISIBILITY = 180  # for a message that Postgres is slow to record
 _LONGEST_PAUSE = 10
+_CLOSE_TIMEOUT = 5
 _QUEUE_URL = re.compile(r"https?://[^/@]+/\d+/[\w.-]+")
 _REGION = re.compile(r"[/.]([a-z]+(?:-[a-z]+)+-\d+)\.[^/]*/")
 
 
 class Sqs:
-    def __init__(self, url: str, threads: int, handlers: int) -> None:
+    """One thread long-polls. While it gets full batches, the others poll too."""
+
+    _intake: Intake
+
+    def __init__(self, url: str) -> None:
         if not _QUEUE_URL.fullmatch(url):
             raise UserError("--queue-url should be like https://sqs.us-east-1.amazonaws.com/123456789012/jobs.")
         if url.endswith(".fifo"):
             raise UserError(f"{url} is a FIFO queue, where one waiting job holds up its group. Use a standard queue.")
         self._url = url
-        self.listener = self._capacity = Capacity(threads, handlers)
+        self._is_stopping = False
+        self._has_backlog = threading.Event()
+        self._answering = [threading.Lock() for _ in range(_POLLERS)]
         region = _REGION.search(url)
         try:
             session = boto3.Session(region_name=region[1] if region else None)
-            self._client = _client(session, read_timeout=5, attempts=3, connections=handlers)
-            self._poller = _client(session, read_timeout=_LONG_POLL + 10, attempts=1, connections=1)
-            self._queue = SqsQueue(url, session, connections=handlers + 1)  # and the sweeper
-            self._max_receives = self._read_max_receives()
+            self._client = _client(session, read_timeout=5, attempts=3)
+            self._poller = _client(session, read_timeout=_LONG_POLL + 10, attempts=1)
+            self._queue = SqsQueue(url, session)
+            self._require_dead_letter_queue()
         except NoRegionError:
             raise UserError(f"{url} names no region. Set AWS_DEFAULT_REGION.") from None
         except (BotoCoreError, ClientError) as error:
@@ -55,85 +63,99 @@ class Sqs:
     def send_wakes(self, bodies: list[str]) -> None:
         self._queue.send_wakes(bodies)
 
-    def start(self, pipeline: Pipeline) -> None:
-        # A daemon, so that a stop need not wait for the poll to end.
-        threading.Thread(target=self._poll_until_stopped, args=[pipeline], name="poller", daemon=True).start()
+    def start(self, intake: Intake) -> None:
+        self._intake = intake
+        for number in range(_POLLERS):  # daemons, so that a stop need not wait for a poll to end
+            threading.Thread(target=self._poll_until_stopped, args=[number], name="poller", daemon=True).start()
 
     def stop_intake(self) -> None:
-        self._capacity.close()
-
-    def drain(self) -> None:
-        self._capacity.wait_until_empty()
+        """What an open poll brings is still recorded. Giving it back would use up a receive, perhaps its last."""
+        self._is_stopping = True
 
     def close(self) -> None:
+        deadline = Deadline.after(_CLOSE_TIMEOUT)
+        for lock in self._answering:
+            lock.acquire(timeout=deadline.left)
         self._client.close()
 
-    def _read_max_receives(self) -> int:
+    def _require_dead_letter_queue(self) -> None:
         try:
             reply = self._client.get_queue_attributes(QueueUrl=self._url, AttributeNames=["RedrivePolicy"])
         except self._client.exceptions.QueueDoesNotExist:
             raise UserError(f"{self._url} does not exist. Check the URL, and the account of the credentials.") from None
-        if policy := reply.get("Attributes", {}).get("RedrivePolicy"):
-            return int(json.loads(policy).get("maxReceiveCount", 10))  # SQS's default
-        raise UserError(
-            f"{self._url} has no dead-letter queue, so a failed job's message would return without end. "
-            f"Give it a redrive policy with a maxReceiveCount of {MAX_RECEIVES}."
-        )
+        if not reply.get("Attributes", {}).get("RedrivePolicy"):
+            raise UserError(
+                f"{self._url} has no dead-letter queue, so a failed job's message would return without end. "
+                f"Give it a redrive policy with a maxReceiveCount of {MAX_RECEIVES}."
+            )
 
-    def _poll_until_stopped(self, pipeline: Pipeline) -> None:
-        pause = 0.0
-        while free := self._capacity.wait_for_places():
+    def _poll_until_stopped(self, number: int) -> None:
+        pause, is_first = 0.0, number == 0
+        while (is_first or self._has_backlog.wait()) and not self._is_stopping:
             try:
-                messages = self._receive(min(free, 10))
+                messages = self._receive(_LONG_POLL if is_first else 1)
             except Exception as error:
+                self._has_backlog.clear()
                 cause = error.response["Error"].get("Code") if isinstance(error, ClientError) else type(error).__name__
                 log.error("queue unreachable", extra={"detail": cause})
                 time.sleep(pause := min(pause * 2 + 0.1, _LONGEST_PAUSE))
                 continue
             pause = 0
-            self._capacity.run([partial(self._handle, pipeline, message) for message in messages])
+            with self._answering[number]:
+                recorded = self._take_in(messages)
+            if recorded == _BATCH:
+                self._has_backlog.set()
+            else:
+                self._has_backlog.clear()
 
-    def _receive(self, count: int) -> list["MessageTypeDef"]:
+    def _receive(self, seconds: int) -> list["MessageTypeDef"]:
         return self._poller.receive_message(
             QueueUrl=self._url,
-            MaxNumberOfMessages=count,
-            WaitTimeSeconds=_LONG_POLL,
+            MaxNumberOfMessages=_BATCH,
+            WaitTimeSeconds=seconds,
             VisibilityTimeout=_FIRST_VISIBILITY,
             MessageSystemAttributeNames=["ApproximateReceiveCount"],
         ).get("Messages", [])
 
-    def _handle(self, pipeline: Pipeline, message: "MessageTypeDef") -> None:
+    def _take_in(self, messages: list["MessageTypeDef"]) -> int:
+        """Returns how many were recorded."""
+        futures = {message["ReceiptHandle"]: self._intake.add(_delivery(message)) for message in messages}
+        if wait(futures.values(), _FIRST_VISIBILITY / 3).not_done:
+            for receipt in futures:
+                hide(self._queue, receipt, _SLOW_VISIBILITY)
+        outcomes = {receipt: future.result() for receipt, future in futures.items()}
+        self._delete([receipt for receipt, outcome in outcomes.items() if isinstance(outcome, Done)])
+        for receipt, outcome in outcomes.items():
+            if not isinstance(outcome, Done):
+                give_back(self._queue, receipt, outcome)
+        return sum(not isinstance(outcome, Retry) for outcome in outcomes.values())
+
+    def _delete(self, receipts: list[str]) -> None:
+        """A message that stays returns as a duplicate."""
+        if not receipts:
+            return
         try:
-            is_done = self._park(pipeline, message) if self._capacity.is_closed else self._run(pipeline, message)
-            if is_done:
-                self._client.delete_message(QueueUrl=self._url, ReceiptHandle=message["ReceiptHandle"])
-        except Exception as error:  # it returns, as a duplicate
+            reply = self._client.delete_message_batch(
+                QueueUrl=self._url,
+                Entries=[{"Id": str(index), "ReceiptHandle": receipt} for index, receipt in enumerate(receipts)],
+            )
+        except Exception as error:
             log_unexpected("message not deleted", error)
-
-    def _run(self, pipeline: Pipeline, message: "MessageTypeDef") -> bool:
-        record = {
-            "messageId": message["MessageId"],
-            "receiptHandle": message["ReceiptHandle"],
-            "body": message["Body"],
-            "attributes": message["Attributes"],
-        }
-        response = handle_batch(
-            {"Records": [record]}, lambda: pipeline.settings.function_timeout, pipeline, self._queue, self._max_receives
-        )
-        return not response["batchItemFailures"]
-
-    def _park(self, pipeline: Pipeline, message: "MessageTypeDef") -> bool:
-        """For what the last poll brings in after a stop. Giving it back would use up a receive, perhaps its last."""
-        receives = int(message["Attributes"]["ApproximateReceiveCount"])
-        delivery = Delivery(message["MessageId"], message["Body"], receives, can_wait=False)
-        return isinstance(pipeline.process(delivery, may_start=False), Done)
+            return
+        for failure in reply.get("Failed", []):
+            log.error("message not deleted", extra={"detail": failure["Code"]})
 
 
-def _client(session: boto3.Session, read_timeout: int, attempts: int, connections: int) -> "SQSClient":
+def _delivery(message: "MessageTypeDef") -> Delivery:
+    receives = int(message["Attributes"]["ApproximateReceiveCount"])
+    return Delivery(message["MessageId"], message["Body"], receives, can_wait=False)
+
+
+def _client(session: boto3.Session, read_timeout: int, attempts: int) -> "SQSClient":
     config = Config(
         connect_timeout=3,
         read_timeout=read_timeout,
         retries={"mode": "standard", "total_max_attempts": attempts},
-        max_pool_connections=connections,
+        max_pool_connections=_POLLERS,
     )
     return session.client("sqs", config=config)

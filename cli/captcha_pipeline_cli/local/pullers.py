@@ -1,0 +1,70 @@
+"""Threads that take their jobs straight from Postgres, so that none waits for a message."""
+
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from captcha_pipeline.model.listener import Change, Listener
+from captcha_pipeline.model.states import State
+from captcha_pipeline.pipeline import Pipeline
+from captcha_pipeline_cli.local.hosting import handler_count, repeating
+
+
+class Pullers(Listener):
+    """The listener of a pipeline that has `pulls=True`. A thread lives for as long as it finds jobs that may start."""
+
+    _run_next: Callable[[], bool]
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._threads = 0
+        self._most_threads = 0  # while it is not running
+        self._missed_a_call = False
+
+    @contextmanager
+    def running(
+        self, pipeline: Pipeline, *, among: Collection[str] | None = None, checks_only: bool = False
+    ) -> Iterator[None]:
+        """Leaving the block starts no more jobs, and waits for those in flight, unless an exception leaves it."""
+        self._run_next = partial(pipeline.run_next, ahead=True, among=among, checks_only=checks_only)
+        self._most_threads = handler_count(pipeline.settings)
+        try:
+            # Nothing announces that a gate has opened with time, or that another worker has left a slot free.
+            with repeating(self.work_available, pipeline.settings, "looker"):
+                yield
+        finally:
+            self.stop(pipeline)
+        with self._changed:
+            self._changed.wait_for(lambda: not self._threads)
+
+    def stop(self, pipeline: Pipeline) -> None:
+        """Returns at once. A job whose page was loaded ahead goes back to the backlog."""
+        with self._changed:
+            self._most_threads = 0
+        pipeline.stop_starting()
+
+    def job_changed(self, change: Change) -> None:
+        if change.state is State.SOLVING:  # that thread is now busy, and the next job may fit too
+            self.work_available()
+
+    def work_available(self) -> None:
+        with self._changed:
+            self._missed_a_call = self._threads >= self._most_threads
+            if self._missed_a_call:
+                return
+            self._threads += 1
+        threading.Thread(target=self._pull, name="handler", daemon=True).start()
+
+    def _pull(self) -> None:
+        while self._goes_on(has_run=self._run_next()):
+            pass
+
+    def _goes_on(self, *, has_run: bool) -> bool:
+        with self._changed:
+            if self._most_threads and (has_run or self._missed_a_call):
+                self._missed_a_call = False
+                return True
+            self._threads -= 1
+            self._changed.notify_all()
+            return False
