@@ -15,8 +15,8 @@ def broken_promises(job_ids, states, results, sites, dead_letters):
     )
     repeated = {job_id for job_id, times in accepted.items() if times > 1}
     for site in sites:
-        if not site.idempotent:
-            repeated |= {job_id for job_id in job_ids if not all(map(_was_refused, site.posts(job_id)[:-1]))}
+        if not getattr(site, "idempotent", False):
+            repeated |= {job_id for job_id in job_ids if not all(map(_filed_nothing, _posts(site, job_id)[:-1]))}
     return {
         "repeated posts": repeated,
         "jobs without an end state": set(job_ids) - succeeded - failed - unknown,
@@ -27,8 +27,13 @@ def broken_promises(job_ids, states, results, sites, dead_letters):
     }
 
 
-def _was_refused(post):
-    """Only a refusal that the client was told of allows another post. A 502 in place of the work does not."""
+def _posts(site, job_id):
+    """Every step of a form counts, since a client cannot know which one files."""
+    return [request for request in site.requests(job_id=job_id) if request.endpoint in ("step", "post")]
+
+
+def _filed_nothing(post):
+    """Only a refusal or a next step that the client was told of allows another post. A 502 in its place does not."""
     if post.fault is None:
         return not post.accepted
     return isinstance(post.fault, Refuse) or (isinstance(post.fault, Status) and 400 <= post.fault.status < 500)

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from tests.chaos.sqs import Sqs
 from tests.chaos.worker import Worker
 
-WORKERS = 20
+WORKERS = 20  # in Lambda's shape, beside a sweeper
+PULLERS = 4
 LOST_WAKES = 0.005
 
 
@@ -32,30 +33,36 @@ class LossyQueue(Sqs):
 
 
 class Storm:
+    """The caller may change `settings` and `shapes` at any time. Workers that no longer fit are drained."""
+
     def __init__(self, settings, postgres, key, seed, prepare):
+        self.settings = settings
+        self.shapes = set()  # "lambda", "pulling" or both
         self.counts = Counter()
         self.queue = LossyQueue(settings.timing.visibility_timeout, seed, self.counts)
-        self._settings, self._postgres, self._seed = settings, postgres, seed
-        self._new_worker = lambda: Worker(settings, postgres.conninfo, key, self.queue, prepare)
+        self._postgres, self._key, self._seed, self._prepare = postgres, key, seed, prepare
         self._workers = {}
+        self._to_drain = None
         self.jobs_ended = 0  # the caller keeps it up to date
         self.calm = threading.Event()  # once set, no new mishap starts
         self._over = threading.Event()
 
     @contextmanager
-    def raging(self):
+    def raging(self, more_mishaps):
         """Yields a function that raises what any of the storm's own threads has raised."""
         # By the work done, not by the clock, so that a slow machine meets no more mishaps than a fast one.
         mean_jobs_apart = {
             self._kill: 25,
+            self._drain: 100,
             self._freeze: 200,
             self._duplicate: 4,
             self._send_again: 15,
             self._crash_database: 250,
             self._redrive: 250,
+            **more_mishaps,
         }
-        with ThreadPoolExecutor(WORKERS + 1 + len(mean_jobs_apart)) as pool:
-            threads = [pool.submit(self._keep_worker, number) for number in range(WORKERS + 1)]
+        with ThreadPoolExecutor(1 + WORKERS + PULLERS + len(mean_jobs_apart)) as pool:
+            threads = [pool.submit(self._keep_worker, number) for number in range(1 + WORKERS + PULLERS)]
             threads += [pool.submit(self._repeat, *mishap) for mishap in mean_jobs_apart.items()]
             try:
                 yield lambda: [thread.result() for thread in threads if thread.done()]
@@ -63,28 +70,48 @@ class Storm:
                 self.calm.set()
                 self._over.set()
 
+    @property
+    def is_up_to_date(self):
+        return all(worker.settings is self.settings for worker in self._workers.copy().values())
+
     def kill_worker_of(self, job_id):
         for worker in self._busy_workers():
-            if any(f'"{job_id}"' in record["body"] for record in worker.records):
+            if job_id in worker.job_ids:
                 worker.kill()
                 self.counts["kills"] += 1
 
     def _keep_worker(self, number):
         """Number 0 is the sweeper. A worker that died is replaced, and its messages return in their own time."""
         generator = random.Random(f"{self._seed} worker {number}")
+        pulls = number > WORKERS
+        while not self._over.wait(0.05):
+            if self._wants(pulls):
+                worker = Worker(
+                    self.settings, self._postgres.conninfo, self._key, self.queue, self._prepare, pulls=pulls
+                )
+                self._workers[number] = worker
+                try:
+                    self._feed(worker, generator, is_sweeper=not number)
+                finally:
+                    del self._workers[number]
+                    worker.close()
+
+    def _wants(self, pulls):
+        return ("pulling" if pulls else "lambda") in self.shapes
+
+    def _feed(self, worker, generator, is_sweeper):
         while not self._over.is_set():
-            worker = self._workers[number] = self._new_worker()
-            try:
-                while not self._over.is_set():
-                    records = self.queue.receive(generator.choice([1, 1, 1, 3])) if number else []
-                    if not records:
-                        time.sleep(0.03 if number else self._settings.timing.sweep_interval)
-                    if records or not number:
-                        worker.invoke(records)
-                        if worker.wait() == "died":
-                            break
-            finally:
-                worker.close()
+            if worker is self._to_drain or worker.settings is not self.settings or not self._wants(worker.pulls):
+                worker.retire()
+                self.counts["drains"] += 1
+                return
+            records = [] if is_sweeper else self.queue.receive(10 if worker.pulls else generator.choice([1, 1, 1, 3]))
+            if not records:
+                time.sleep(self.settings.timing.sweep_interval if is_sweeper else 0.03)
+            if records or is_sweeper or worker.pulls:  # a puller's own calls are served only during an event
+                worker.invoke(records)
+                if worker.wait() == "died":
+                    return
 
     def _repeat(self, mishap, mean_jobs_apart):
         generator = random.Random(f"{self._seed} {mishap.__name__}")
@@ -95,19 +122,23 @@ class Storm:
                 due += mean_jobs_apart * generator.uniform(0.2, 1.8)
 
     def _busy_workers(self):
-        return [worker for number, worker in sorted(self._workers.copy().items()) if worker.records or not number]
+        return [worker for number, worker in sorted(self._workers.copy().items()) if worker.job_ids or not number]
 
     def _kill(self, generator):
         if busy := self._busy_workers():
             generator.choice(busy).kill()
             self.counts["kills"] += 1
 
+    def _drain(self, generator):
+        if busy := self._busy_workers():
+            self._to_drain = generator.choice(busy)
+
     def _freeze(self, generator):
         if busy := self._busy_workers():
             worker = generator.choice(busy)
             worker.freeze()
             self.counts["freezes past the lease"] += 1
-            self.calm.wait(self._settings.timing.visibility_timeout + 1)
+            self.calm.wait(self.settings.timing.visibility_timeout + 1)
             worker.thaw()
 
     def _duplicate(self, generator):

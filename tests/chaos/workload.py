@@ -6,9 +6,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from captcha_pipeline.config import Settings
-from captcha_pipeline_cli.simulators import Code, Drip, Empty, Fault, Hang, Refuse, Reset, Status, Unsolvable
+from captcha_pipeline_cli.simulators import (
+    Code,
+    Drip,
+    Empty,
+    Fault,
+    Hang,
+    Refuse,
+    Reset,
+    SimulatedSite,
+    Status,
+    Unsolvable,
+)
+from tests.portals.portal import SimulatedPortal
 
 THREADS = 40
+TROUBLED = {"mistyped": 40, "down": 20}  # the most jobs that each gets
 WEIGHTS = {"recaptcha_v2": 2, "recaptcha_v3": 3, "turnstile": 5, "image": 1}
 TIMING = {
     "first_wait": 0.2,
@@ -27,26 +40,48 @@ def solve_time(generator):
     return generator.uniform(0.1, 0.5)
 
 
-def make_settings(provider, sites):
+def make_sites(provider):
+    """By target. `mistyped` and `down` are the troubled ones."""
+    sites = {
+        name: SimulatedSite(provider, idempotent=name == "idempotent") for name in ("plain", "idempotent", *TROUBLED)
+    }
+    return sites | {"portal": SimulatedPortal(provider, widget_at=2)}
+
+
+def make_settings(provider, sites, *, with_typo, holds):
+    targets = {name: site.target() for name, site in sites.items()}
+    refusals = [{"text": "Not accepted"}, {"text": "errorlist"}, {"redirect": "/login"}]
+    targets["portal"] |= {"failure": refusals, "lookup": sites["portal"].lookup()}
+    if with_typo:
+        targets["mistyped"]["success"] = {"text": "Thank yuo"}
     return Settings.model_validate(
         {
             "provider": {"base_url": provider.url, "threads": THREADS, "submits_per_second": 1000},
             "timing": TIMING,
             "types": {name: {"weight": weight} for name, weight in WEIGHTS.items()},
-            "targets": {name: site.target() for name, site in sites.items()},
+            "breakers": {} if holds else {"target_misses": 0},
+            "targets": targets,
         }
     )
 
 
 def make_jobs(count, seed, sites):
-    """Bodies by job id. A fifth go to the idempotent site, and one in a hundred has a site key that cannot work."""
+    """Bodies by job id, which starts with the target's name. One in a hundred has a site key that cannot work."""
     generator = random.Random(f"{seed} jobs")
+    troubled = [name for name, most in TROUBLED.items() for _ in range(min(most, count // 8))]
+    others = generator.choices(["plain", "idempotent", "portal"], [65, 20, 15], k=count - len(troubled))
     jobs = {}
-    for number in range(count):
-        site = sites["idempotent" if generator.random() < 0.2 else "plain"]
-        job_id = f"{'doomed' if generator.random() < 0.01 else 'job'}-{number}"
-        jobs[job_id] = json.dumps(site.job(job_id, generator.choice(list(WEIGHTS))))
+    for number, name in enumerate(others + troubled):
+        job_id = f"{name}-{number}{'-doomed' if generator.random() < 0.01 and name not in TROUBLED else ''}"
+        kind = (
+            {} if name == "portal" else {"type": "turnstile" if name == "mistyped" else generator.choice(list(WEIGHTS))}
+        )
+        jobs[job_id] = json.dumps(sites[name].job(job_id, **kind))
     return jobs
+
+
+def target_of(job_id):
+    return job_id.partition("-")[0]
 
 
 @dataclass(eq=False)
@@ -65,7 +100,7 @@ def inject_faults(provider, sites, seed, kill):
         simulator.inject(endpoint, lambda _: generator.choice(faults) if generator.random() < share else None, None)
 
     bad_key = Code("ERROR_WRONG_GOOGLEKEY")
-    provider.inject("submit", lambda request: bad_key if request.job_id.startswith("doomed") else None, None)
+    provider.inject("submit", lambda request: bad_key if request.job_id.endswith("doomed") else None, None)
     killed = KillCaller(kill, after=True)
     no_task = [Code("ERROR_SERVER_ERROR"), Code("ERROR_NO_SLOT_AVAILABLE"), Status(502)]
     sometimes(provider, "provider", "submit", 0.04, [*no_task, Unsolvable(), Reset(after=True), killed])
@@ -73,5 +108,9 @@ def inject_faults(provider, sites, seed, kill):
     not_accepted = [Refuse(), Refuse(), Status(403), Status(429), Status(502), Reset()]
     accepted = [Reset(after=True), Hang(after=True), Drip(after=True), Status(500, after=True), killed, killed]
     for name, site in sites.items():
-        sometimes(site, name, "page", 0.02, [Status(500), Reset(), Hang(), Status(429)])
-        sometimes(site, name, "post", 0.06, not_accepted + accepted)
+        if name not in TROUBLED:
+            sometimes(site, name, "page", 0.02, [Status(500), Reset(), Hang(), Status(429)])
+            sometimes(site, name, "post", 0.15 if name == "portal" else 0.06, not_accepted + accepted)
+    sometimes(sites["portal"], "portal", "step", 0.04, not_accepted + accepted)
+    for endpoint in ("sign_in", "lookup"):
+        sometimes(sites["portal"], "portal", endpoint, 0.03, [Status(502), Reset(), Hang()])
