@@ -136,6 +136,12 @@ def test_without_a_sweeper_a_check_reads_stale_and_its_missed_runs_are_not_made_
     assert (len(watch.site.posts()), watch.changes()) == (2, [("contact", "stale"), ("contact", "up")])
 
 
+def test_a_check_that_no_sweeper_knows_says_so(watch):
+    assert "no worker or sweeper has seen it" in watch.check("contact")["detail"]
+    watch.pipeline.sweep()
+    assert watch.check("contact")["detail"] is None
+
+
 def test_a_run_goes_ahead_of_a_backlog(watch):
     for number in range(3):
         watch.pipeline.process(Delivery(f"m{number}", json.dumps(watch.site.job())), may_start=False)
