@@ -30,6 +30,8 @@ def publish_gauges(gauges: Gauges) -> None:
             "UnknownJobs": gauges.unknown_jobs,
             "UnknownSubmits": gauges.unknown_submits,
             "Paused": gauges.paused,
+            "HeldTargets": len(gauges.held_targets),
+            "KeyUnreadable": gauges.key_unreadable,
         }
     )
     for name, counts in gauges.types.items():

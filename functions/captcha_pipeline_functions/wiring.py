@@ -13,8 +13,10 @@ from captcha_pipeline.config import load_settings
 from captcha_pipeline.model.listener import log
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database, DatabaseUnavailable
+from captcha_pipeline_functions.attachments import Bucket
 from captcha_pipeline_functions.events import Publisher
 from captcha_pipeline_functions.metrics import MetricsListener, publish
+from captcha_pipeline_functions.passwords import fetch_password
 from captcha_pipeline_functions.secrets import BadSecret, fetch_api_key, fetch_conninfo
 from captcha_pipeline_functions.sqs import SqsQueue
 
@@ -44,7 +46,16 @@ def queue() -> SqsQueue:
 
 @cache
 def pipeline() -> Pipeline:
-    return Pipeline(load_settings(), database(), Secret(fetch_api_key), queue().send_wakes, MetricsListener())
+    bucket = os.environ.get("ATTACHMENTS_BUCKET")
+    return Pipeline(
+        load_settings(),
+        database(),
+        Secret(fetch_api_key),
+        queue().send_wakes,
+        MetricsListener(),
+        passwords=fetch_password,
+        files=Bucket(bucket) if bucket else None,
+    )
 
 
 @cache
