@@ -34,14 +34,7 @@ BEGIN = ";".join(
     )
 )
 # The driver reads times by what the session reports of these two, and PgBouncer keeps them apart for each client.
-_TIME_FORMAT = "SET TimeZone = 'UTC'; SET DateStyle = 'ISO';"
-_SESSION_SETTINGS = """
-    SET synchronous_commit = on;
-    SET default_transaction_isolation = 'read committed';
-    SET idle_in_transaction_session_timeout = '5s';
-    SET statement_timeout = '30s';
-    SET jit = off
-"""
+_TIME_FORMAT = "SET TimeZone = 'UTC'; SET DateStyle = 'ISO'"
 
 
 class DatabaseUnavailable(Exception):
@@ -118,7 +111,7 @@ class Database:
             tcp_user_timeout=10_000,  # a NAT drops idle flows in silence
         )
         try:
-            connection.execute(_TIME_FORMAT + _SESSION_SETTINGS)
+            connection.execute(_TIME_FORMAT)
         except BaseException:
             connection.close()
             raise

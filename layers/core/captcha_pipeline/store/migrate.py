@@ -4,10 +4,10 @@ from importlib.resources import files
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.store.database import BEGIN, Connection, Database
+from captcha_pipeline.store.transaction import ADMISSION_LOCK
 
 FIRST_MIGRATION = "0001_initial.sql"
 _SCRIPTS = files("captcha_pipeline") / "migrations"
-_ADMISSION_LOCK = 0x63617074_00000001
 _MIGRATION_LOCK = 0x63617074_00000002
 
 
@@ -38,7 +38,7 @@ def _migrate(connection: Connection) -> list[str]:
     )
     pending = _pending(connection)
     # Running workers wait here, at their transactions' start, instead of midway, where they could deadlock with us.
-    connection.execute("SELECT pg_advisory_xact_lock(%s)", [_ADMISSION_LOCK])
+    connection.execute("SELECT pg_advisory_xact_lock(%s)", [ADMISSION_LOCK])
     for name in pending:
         connection.execute((_SCRIPTS / name).read_bytes())
         connection.execute("INSERT INTO captcha_migrations (name) VALUES (%s)", [name])
