@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 
 import boto3
 
-from infra.assets import ROOT, uv
-from tests.infra.host import PYTHON
+from captcha_pipeline_cdk.assets import uv
+from tests.infra.host import PYTHON, ROOT
 from tests.support.postgres import free_port
 
 MINISTACK = "ministack==1.5.33"

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from infra.assets import ROOT
+from tests.infra.host import ROOT
 from tests.infra.template import Template
 
 

@@ -3,23 +3,25 @@
 import json
 import platform
 import sys
+from pathlib import Path
 
-from infra.assets import Runtime, find_python
+from captcha_pipeline_cdk.assets import Runtime, find_python
 from tests.support.rig import to_toml
 
+ROOT = Path(__file__).parents[2]
 _VERSION = "3.13" if find_python("3.13") else "{}.{}".format(*sys.version_info)
 PYTHON = find_python(_VERSION)
 HOST = Runtime(_VERSION, "arm64" if platform.machine() == "aarch64" else "x86_64")
 
 
-def write_settings(path, provider, site, **aws):
+def write_settings(path, provider, site, tables=None, **aws):
     settings = {
         "provider": {"base_url": provider.url, "threads": provider.threads, "max_attempts": 1},
         "timing": {"first_wait": 0, "poll_interval": 0.1},
         "targets": {"site": site.target()},
         "aws": {"python": HOST.python, "architecture": HOST.architecture, **aws},
     }
-    path.write_text(to_toml(settings))
+    path.write_text(to_toml(settings | (tables or {})))
     return path
 
 

@@ -8,74 +8,105 @@ import os
 import shutil
 import sys
 from contextlib import suppress
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 import trustme
+from aws_cdk import App, Stack, Validations
+from aws_cdk import aws_ec2 as ec2
+from aws_cdk import aws_iam as iam
+from aws_cdk import aws_sqs as sqs
+from aws_cdk.aws_events_targets import SqsQueue
+from cdk_nag import AwsSolutionsChecks
 
-from infra import assets
-from infra.assets import ROOT
-from infra.plan import load_plan
+from captcha_pipeline.config import ConfigError
+from captcha_pipeline_cdk import CaptchaPipeline, assets, certificates
+from captcha_pipeline_cdk.review import acknowledge
+from captcha_pipeline_cdk.stack import PipelineStack
+from tests.infra.host import ROOT
+from tests.infra.variants import THREADS_OVERRIDE, VARIANTS
 
-SECRET_ARN = "arn:aws:secretsmanager:us-east-1:123456789012:secret:postgres-AbC123"
-VPC_ID = "vpc-0123456789abcdef0"
-SUBNET_IDS = ["subnet-0123456789abcdef0", "subnet-0123456789abcdef1"]
-_OWN_VPC = f'vpc_id = "{VPC_ID}"\nsubnet_ids = {json.dumps(SUBNET_IDS)}\n'
-_OWN_DATABASE = f'database_secret = "{SECRET_ARN}"\n'
-VARIANTS = {
-    "sample": (ROOT / "pipeline.toml").read_text(),
-    "tuned": """
-        provider.threads = 1
-        timing = { visibility_timeout = 301, sweep_interval = 120 }
-        [aws]
-        stack_name = "Second"
-        alarm_email = "oncall@example.test"
-        alarm_wait_minutes = 10
-        log_retention_days = 90
-        memory_mb = 1024
-        reserve_concurrency = false
-        database_instance = "db.t4g.small"
-        high_availability = true
-        deletion_protection = false
-    """,
-    "own_vpc": f"[aws]\n{_OWN_VPC}",
-    "own_database": f'[aws]\n{_OWN_DATABASE}database_ca = "ca.pem"',
-    "own_both": f"[aws]\n{_OWN_VPC}{_OWN_DATABASE}",
-}
-THREADS_OVERRIDE = {"own_both": "7"}
+CONTEXT = json.loads((ROOT / "cdk.json").read_text())["context"]
+UNSTAGED = {"aws:cdk:disable-asset-staging": True, "aws:cdk:enable-asset-metadata": True}
 
 
-def synthesize(folder):
-    from aws_cdk import App, Stack, Validations
-    from aws_cdk.aws_sqs import Queue
-    from cdk_nag import AwsSolutionsChecks
-
-    from infra.stack import PipelineStack
-
-    context = json.loads((ROOT / "cdk.json").read_text())["context"]
-    context |= {"aws:cdk:disable-asset-staging": True, "aws:cdk:enable-asset-metadata": True}
-
-    def synth(name, fill):
-        app = App(outdir=str(folder / name), context=context)
-        fill(app)
+def synth(name, fill, context=CONTEXT, nag=True):
+    app = App(outdir=str(Path(name).resolve()), context=context | UNSTAGED)
+    fill(app)
+    if nag:
         Validations.of(app).add_plugins(AwsSolutionsChecks(app))
-        app.synth()
+    app.synth()
 
-    trustme.CA().cert_pem.write_to_path(folder / "ca.pem")
+
+def two_in_one_stack(app):
+    """From one settings file, in the app's own VPC."""
+    stack = Stack(app, "Shop")
+    vpc = ec2.Vpc(stack, "Vpc", max_azs=2, nat_gateways=1)
+    acknowledge(vpc, "VPC7", "Not the pipeline's.")
+    inbox = sqs.Queue(stack, "Inbox", enforce_ssl=True)
+    acknowledge(inbox, "SQS3", "Not the pipeline's.")
+    forms = CaptchaPipeline(stack, "Forms", config="pair.toml", vpc=vpc)
+    filings = CaptchaPipeline(stack, "Partner filings", config="pair.toml", vpc=vpc)
+    forms.grant_send(iam.Role(stack, "Backend", assumed_by=iam.ServicePrincipal("ecs-tasks.amazonaws.com")))
+    forms.on_outcome("Trouble", target=SqsQueue(inbox), states=["failed", "rejected"])
+    filings.on_outcome("Trouble", target=SqsQueue(inbox))
+
+
+def refusals():
+    """What the construct says to each mistake."""
+    stack = Stack(App(), "Mistakes")
+    isolated = [ec2.SubnetConfiguration(name="Isolated", subnet_type=ec2.SubnetType.PRIVATE_ISOLATED)]
+    vpc = ec2.Vpc(stack, "Vpc", max_azs=1, subnet_configuration=isolated)
+    pipeline = CaptchaPipeline(stack, "Forms", config="own_database.toml")
+    elsewhere = Stack(App(), "Elsewhere", env={"region": "xx-nowhere-1"})
+    mistakes = {
+        "unknown state": lambda: pipeline.on_outcome("A", states=["success"]),
+        "state that is no end": lambda: pipeline.on_outcome("A", states=["waiting"]),
+        "states as text": lambda: pipeline.on_outcome("A", states="failed"),
+        "no states": lambda: pipeline.on_outcome("A", states=[]),
+        "site as target": lambda: pipeline.on_outcome("A", target="contact"),
+        "name": lambda: CaptchaPipeline(stack, "A", config="sample.toml", name="my forms"),
+        "two vpcs": lambda: CaptchaPipeline(stack, "B", config="own_vpc.toml", vpc=vpc),
+        "no way out": lambda: CaptchaPipeline(stack, "C", config="sample.toml", vpc=vpc),
+        "subnets alone": lambda: CaptchaPipeline(stack, "D", config="sample.toml", vpc_subnets=ec2.SubnetSelection()),
+        "region": lambda: CaptchaPipeline(elsewhere, "E", config="sample.toml"),
+    }
+    said = dict.fromkeys(mistakes, "")
+    for name, mistake in mistakes.items():
+        try:
+            mistake()
+        except (ConfigError, TypeError, ValueError) as error:
+            said[name] = str(error)
+    return said
+
+
+def synthesize():
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path("ca.pem")
+    Path("certs").mkdir(exist_ok=True)
+    Path("certs/portal.pem").write_bytes(authority.cert_pem.bytes() + authority.private_key_pem.bytes())
     for name, settings in VARIANTS.items():
-        (path := folder / f"{name}.toml").write_text(settings)
-        with patch.dict(os.environ, CAPTCHAAI_THREADS=THREADS_OVERRIDE.get(name, "")):
-            synth(name, partial(PipelineStack, plan=load_plan(path)))
+        Path(f"{name}.toml").write_text(settings)
 
-    library = shutil.copytree(assets.LIBRARY, folder / assets.LIBRARY.name)
+    certificates.ROOTS_OLD_AFTER = timedelta.max  # so that no test starts to fail on a date
+    for name in VARIANTS.keys() - {"pair"}:
+        with patch.dict(os.environ, CAPTCHAAI_THREADS=THREADS_OVERRIDE.get(name, "")):
+            synth(name, partial(PipelineStack, config=Path(f"{name}.toml")))
+    synth("pair", two_in_one_stack, context={})
+    Path("refusals.json").write_text(json.dumps(refusals()))
+
+    library = shutil.copytree(assets.LIBRARY, Path(assets.LIBRARY.name).resolve())
     (library / "migrations/9999_edit.sql").write_text("select 1")
+    certificates.ROOTS_OLD_AFTER = timedelta(0)
     with patch.object(assets, "LIBRARY", library):
-        synth("edited_sql", partial(PipelineStack, plan=load_plan(folder / "sample.toml")))
+        synth("edited_sql_and_old_roots", partial(PipelineStack, config=Path("sample.toml")), nag=False)
 
     with suppress(RuntimeError):  # a queue that breaks the rules, to show that they are being applied
-        synth("careless", lambda app: Queue(Stack(app, "Careless"), "Queue"))
+        synth("careless", lambda app: sqs.Queue(Stack(app, "Careless"), "Queue"))
 
 
 if __name__ == "__main__":
-    synthesize(Path(sys.argv[1]))
+    os.chdir(sys.argv[1])
+    synthesize()

@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+RUNNING = ("worker", "sweeper", "admin")
+
 
 class Template:
     def __init__(self, folder):
@@ -36,27 +38,42 @@ class Template:
     def function(self, name):
         return self.resources[self.function_id(name)]["Properties"]
 
+    def variables(self, name):
+        return self.function(name)["Environment"]["Variables"]
+
     def statements(self, name):
-        role = {"Ref": target(self.function(name)["Role"])}
-        policies = [policy for policy in self.all("IAM::Policy") if role in policy["Roles"]]
+        return self.role_statements(target(self.function(name)["Role"]))
+
+    def role_statements(self, role):
+        policies = [policy for policy in self.all("IAM::Policy") if {"Ref": role} in policy["Roles"]]
         return [statement for policy in policies for statement in policy["PolicyDocument"]["Statement"]]
 
     def grants(self, name):
-        """What a function's role is allowed, as pairs of action and logical id."""
+        return self.role_grants(target(self.function(name)["Role"]))
+
+    def role_grants(self, role):
+        """What a role is allowed, as pairs of action and logical id."""
         return {
             (action, target(resource))
-            for statement in self.statements(name)
+            for statement in self.role_statements(role)
             if statement["Effect"] == "Allow"
             for action in _listed(statement["Action"])
             for resource in _listed(statement["Resource"])
         }
+
+    def names(self):
+        """The physical names that the template chooses."""
+        keys = ("QueueName", "FunctionName", "LayerName", "AlarmName", "DashboardName", "TopicName", "LogGroupName")
+        keys += ("RoleName", "GroupName", "DBInstanceIdentifier", "DBSubnetGroupName", "BucketName", "Name")
+        values = [self.follow(name).get(key) for name in self.resources for key in keys]
+        return [json.dumps(value) for value in values if isinstance(value, str) or "Fn::Join" in (value or {})]
 
     def alarm(self, name):
         [found] = [alarm for alarm in self.all("Alarm") if alarm["AlarmName"].endswith(f"-{name}")]
         return found
 
     def widgets(self):
-        body = json.loads("".join(map(target, self.one("Dashboard")["DashboardBody"]["Fn::Join"][1])))
+        body = json.loads(target(self.one("Dashboard")["DashboardBody"]))
         return {widget["properties"]["title"]: widget["properties"] for widget in body["widgets"]}
 
     def metrics(self, namespace):
@@ -79,6 +96,8 @@ class Template:
 def target(reference):
     if isinstance(reference, str):
         return reference
+    if "Fn::Join" in reference:
+        return "".join(map(target, reference["Fn::Join"][1]))
     return reference.get("Ref") or reference["Fn::GetAtt"][0]
 
 

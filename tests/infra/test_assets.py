@@ -8,8 +8,9 @@ import tomllib
 
 import pytest
 
-from infra import assets
-from infra.assets import ROOT, Runtime, build_functions, build_layer, find_python
+from captcha_pipeline_cdk import assets
+from captcha_pipeline_cdk.assets import Runtime, build_functions, build_layer, find_python, uv
+from tests.infra.host import ROOT
 
 DEFAULT = Runtime("3.13", "arm64")
 ELF_AARCH64 = 183
@@ -40,6 +41,13 @@ def test_the_layer_holds_locked_versions_and_no_development_tools(layer):
     assert held.keys().isdisjoint({"aws_cdk_lib", "click", "pytest", "rich"})
 
 
+def test_the_requirements_that_the_package_ships_are_those_of_the_lock_file():
+    shipped = assets.LOCKED_REQUIREMENTS.read_text()
+    _, command, requirements = shipped.split("\n", 2)
+    arguments = [word for word in command.split()[2:] if not word.startswith("--output-file")]
+    assert uv(*arguments, "--no-header", "--project", ROOT) == requirements, f"Run {command.lstrip('# ')}"
+
+
 def test_the_layer_fits_lambdas_limit_and_anyone_may_read_it(layer):
     files = [path.stat() for path in layer.rglob("*") if path.is_file()]
     assert sum(each.st_size for each in files) < 240 * 2**20
@@ -57,7 +65,7 @@ def test_every_module_has_bytecode_that_does_not_depend_on_file_times(layer):
 
 def test_a_python_that_is_not_at_hand_means_no_bytecode_and_no_error(monkeypatch, tmp_path):
     monkeypatch.setattr(assets, "BUILD", tmp_path)
-    code = build_functions(Runtime("3.99", "arm64"), ROOT / "pipeline.toml", None)
+    code = build_functions(Runtime("3.99", "arm64"), ROOT / "pipeline.toml")
     assert (code / "captcha_pipeline_functions/secrets.py").exists()
     assert list(code.rglob("*.pyc")) == []
 
@@ -87,5 +95,5 @@ def test_a_failed_build_says_why_and_leaves_nothing_to_reuse(monkeypatch, tmp_pa
     monkeypatch.setattr(assets, "BUILD", tmp_path / "build")
     here = "{}.{}".format(*sys.version_info)
     with pytest.raises(assets.BuildError, match=r"(?s)worker\.py.*SyntaxError"):
-        build_functions(Runtime(here, "x86_64"), ROOT / "pipeline.toml", None)
+        build_functions(Runtime(here, "x86_64"), ROOT / "pipeline.toml")
     assert list((tmp_path / "build").iterdir()) == []

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.infra.synth import SECRET_ARN, SUBNET_IDS, VPC_ID
-from tests.infra.template import target
+from tests.infra.template import RUNNING, target
+from tests.infra.variants import MANAGED_SECRET_ARN, SECRET_ARN, SUBNET_IDS, VPC_ID
 
 
 def termination_protection(template):
@@ -26,6 +26,10 @@ def test_the_database_is_small_private_encrypted_and_backed_up(sample):
     assert sample.one("DBInstance").items() >= expected.items()
     assert sample.one("DBParameterGroup")["Parameters"]["rds.force_ssl"] == "1"
     assert "{{resolve:secretsmanager:" in json.dumps(sample.one("DBInstance")["MasterUserPassword"])
+
+
+def test_backups_are_kept_as_long_as_the_settings_say(tuned):
+    assert tuned.one("DBInstance")["BackupRetentionPeriod"] == 0
 
 
 def test_the_stack_and_its_database_are_protected_until_the_settings_say_otherwise(sample, tuned):
@@ -69,10 +73,17 @@ def test_the_stacks_database_can_sit_in_the_operators_vpc(templates):
     assert templates["own_vpc"].one("DBSubnetGroup")["SubnetIds"] == SUBNET_IDS
 
 
-@pytest.mark.parametrize("variant", ["own_database", "own_both"])
-def test_the_operators_postgres_replaces_rds(templates, variant):
+@pytest.mark.parametrize(("variant", "secret"), [("own_database", SECRET_ARN), ("own_both", MANAGED_SECRET_ARN)])
+def test_the_operators_postgres_replaces_rds(templates, variant, secret):
     assert "AWS::RDS::" not in templates[variant].text
-    assert templates[variant].function("migrate")["Environment"]["Variables"]["DATABASE_SECRET"] == SECRET_ARN
+    assert templates[variant].function("migrate")["Environment"]["Variables"]["DATABASE_SECRET"] == secret
+
+
+@pytest.mark.parametrize("name", [*RUNNING, "migrate"])
+def test_the_settings_supply_what_a_managed_secret_lacks(templates, name):
+    address = {"DATABASE_HOST": "db.example.test", "DATABASE_PORT": "6432", "DATABASE_NAME": "forms"}
+    assert templates["own_both"].variables(name).items() >= address.items()
+    assert templates["own_database"].variables(name).keys().isdisjoint(address)
 
 
 def test_an_outside_database_needs_no_network(templates):

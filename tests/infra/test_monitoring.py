@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from infra.assets import ROOT
+from tests.infra.host import ROOT
 from tests.infra.template import target
 
 
@@ -17,6 +17,10 @@ from tests.infra.template import target
         ("Paused", "Paused", "Maximum", 0),
         ("UnknownJobs", "UnknownJobs", "Maximum", 0),
         ("OldWaitingJobs", "OldestWaitingAge", "Maximum", 3600),
+        ("HeldTargets", "HeldTargets", "Maximum", 0),
+        ("KeyUnreadable", "KeyUnreadable", "Maximum", 0),
+        ("DatabaseSecretUnreadable", "DatabaseSecretUnreadable", "Sum", 0),
+        ("UnpublishedEvents", "OldestUnpublishedEventAge", "Maximum", 900),
         ("WorkerErrors", "Errors", "Sum", 0),
         ("WorkerThrottles", "Throttles", "Sum", 0),
         ("DatabaseUnreachable", "DatabaseUnreachable", "Sum", 0),
@@ -63,12 +67,12 @@ def test_one_bad_period_does_not_ring_for_transient_failures(sample):
     assert (alarm["Period"], alarm["EvaluationPeriods"]) == (300, 3)
 
 
-def test_every_alarm_reaches_the_topic_and_has_a_next_step_and_a_runbook_entry(sample):
+def test_every_alarm_reaches_the_topic_and_has_a_next_step_and_a_runbook_entry(tuned):
     entries = re.findall(r"^### (\w+)$", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE)
-    assert sorted(f"CaptchaPipeline-{name}" for name in entries) == sorted(a["AlarmName"] for a in sample.all("Alarm"))
-    for name in entries:
-        alarm = sample.alarm(name)
-        assert alarm["AlarmActions"] == [sample.outputs["AlarmTopic"]]
+    alarms = [(alarm["AlarmName"].split("-")[1], alarm) for alarm in tuned.all("Alarm")]
+    assert sorted(entries) == sorted({name for name, _ in alarms})
+    for name, alarm in alarms:
+        assert alarm["AlarmActions"] == [tuned.outputs["AlarmTopic"]]
         assert re.search(rf"\. Next: .+\. See docs/runbook\.md#{name.lower()}$", alarm["AlarmDescription"])
 
 
@@ -86,12 +90,15 @@ def test_the_alarm_email_is_optional(sample, tuned):
 def test_the_dashboard_shows_every_metric_and_alarm(tuned):
     shown = json.dumps(tuned.widgets()).replace('\\"', '"')
     gauges = ("SlotsInUse", "WaitingJobs", "OldestWaitingAge", "UnknownJobs", "UnknownSubmits", "Paused")
-    for name in (*gauges, "TransientFailure", "AttemptDuration", "DatabaseUnreachable"):
+    trouble = ("HeldTargets", "KeyUnreadable", "DatabaseUnreachable", "DatabaseSecretUnreadable")
+    for name in (*gauges, "TransientFailure", "AttemptDuration", *trouble):
         assert f'["CaptchaPipeline", "{name}", "service", "Second"' in shown
     assert '{CaptchaPipeline,service,type,outcome} MetricName="JobDuration" service="Second"' in shown
     for name in ("SolveTime", "Active", "Waiting", "Rejected"):
         assert f'{{CaptchaPipeline,service,type}} MetricName="{name}" service="Second"' in shown
-    assert sorted(tuned.widgets()["Alarms"]["alarms"]) == sorted(tuned.ids("Alarm"))
+    assert sorted(tuned.widgets()["Alarms"]["alarms"] + tuned.widgets()["Checks"]["alarms"]) == sorted(
+        tuned.ids("Alarm")
+    )
 
 
 def test_the_dashboard_lists_recent_failures_from_the_logs_that_record_them(sample):

@@ -1,16 +1,16 @@
 """Settings that AWS could not run are refused at synth, with the fix."""
 
 import re
+from datetime import date
 
 import pytest
 import trustme
 
-from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import AwsSettings, ConfigError
-from captcha_pipeline.model.job import parse_message
-from infra.assets import ROOT
-from infra.plan import load_plan
-from tests.infra.synth import SECRET_ARN, SUBNET_IDS, VPC_ID
+from captcha_pipeline_cdk.certificates import age_warning
+from captcha_pipeline_cdk.plan import load_plan
+from tests.infra.host import ROOT
+from tests.infra.variants import CONTACT, MANAGED_SECRET_ARN, SECRET_ARN, SUBNET_IDS, VPC_ID, check
 
 OWN_DATABASE = f'aws.database_secret = "{SECRET_ARN}"\n'
 
@@ -45,7 +45,12 @@ def plan(tmp_path):
         (f'aws.vpc_id = "{VPC_ID}"', "Give both"),
         (f'aws.vpc_id = "{VPC_ID}"\naws.subnet_ids = ["{SUBNET_IDS[0]}"]', "two zones"),
         (f'aws.vpc_id = "{VPC_ID}"\naws.subnet_ids = {[SUBNET_IDS[0]] * 2}', "a subnet twice"),
-        ('aws.database_ca = "ca.pem"', "database_ca is only for your own Postgres"),
+        ('aws.database_host = "db.example.test"', "database_host is only for your own Postgres"),
+        (OWN_DATABASE + 'aws.database_host = "db.example.test:5432"', "a host's name alone"),
+        (f'aws.database_secret = "{MANAGED_SECRET_ARN}"', "Give database_host and database_name"),
+        ("aws.backup_days = 36", "aws.backup_days: should be"),
+        (OWN_DATABASE + "aws.backup_days = 1", "backup_days is only for the stack's own database"),
+        (CONTACT + check("contact", every="59s"), "checks.contact: is due more often than the sweeper"),
         (OWN_DATABASE + "aws.high_availability = true", "high_availability is only for the stack's own database"),
         (OWN_DATABASE + 'aws.database_ca = "absent.pem"', "absent.pem: No such file"),
         (OWN_DATABASE + 'aws.database_ca = "pipeline.toml"', "holds no certificate"),
@@ -86,8 +91,29 @@ def test_a_private_key_is_never_shipped_as_a_ca(plan, tmp_path):
         plan(OWN_DATABASE + 'aws.database_ca = "ca.pem"')
 
 
+@pytest.mark.parametrize("spelling", ["{folder}/ca.pem", "../{folder.name}/ca.pem"])
+def test_a_ca_file_that_the_functions_could_not_find_is_refused(plan, tmp_path, spelling):
+    trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
+    with pytest.raises(ConfigError, match=r"targets\.contact\.ca_file: .* within this file's folder"):
+        plan(f'{CONTACT}ca_file = "{spelling.format(folder=tmp_path)}"')
+
+
+def test_the_shipped_roots_are_old_after_a_year():
+    assert age_warning(date(2027, 9, 1)) is None
+    assert "date from 2026-09" in age_warning(date(2027, 9, 2))
+
+
+def test_the_operators_own_roots_must_cover_the_region_of_the_stacks_database(plan, tmp_path):
+    trustme.CA(organization_name="Amazon RDS xx-new-1 Root").cert_pem.write_to_path(tmp_path / "newer.pem")
+    newer = plan('aws.database_ca = "newer.pem"')
+    newer.check_region("xx-new-1")
+    with pytest.raises(ConfigError, match=r"newer\.pem: holds no root certificate for eu-west-1"):
+        newer.check_region("eu-west-1")
+
+
 def test_a_region_whose_rds_root_is_not_shipped_is_refused_before_a_database_is_built(plan):
-    plan("").check_region("eu-west-1")
+    for region in ("eu-west-1", "ca-west-1", "il-central-1", "mx-central-1", "ap-east-2", "ap-southeast-6"):
+        plan("").check_region(region)
     plan(OWN_DATABASE).check_region("xx-nowhere-1")
     with pytest.raises(ConfigError, match="no root certificate for xx-nowhere-1"):
         plan("").check_region("xx-nowhere-1")
@@ -100,11 +126,3 @@ def test_the_deployment_page_lists_every_setting_with_its_default():
     assert {key: cell.strip('`"').lower() for key, cell in rows.items()} == {
         key: "none" if default in (None, ()) else str(default).lower() for key, default in defaults.items()
     }
-
-
-def test_the_scheduled_checks_message_is_a_new_job_each_time_for_the_sample_target():
-    [payload] = re.findall(r"```json\n(.*?)```", (ROOT / "docs/how-to/scheduled-check.md").read_text(), re.DOTALL)
-    times = ("2030-01-01T06:00:00Z", "2030-01-02T06:00:00Z")
-    first, second = (parse_message(payload.replace("<aws.scheduler.scheduled-time>", time)).job for time in times)
-    assert first.job_id != second.job_id
-    assert load_plan(ROOT / "pipeline.toml").settings.target_name(Url.parse(first.pageurl)) == "contact"

@@ -1,6 +1,7 @@
 """What AWS's own checkers make of every variant."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,11 @@ def test_synth_gives_no_warning(templates):
     for template in templates.values():
         [metadata] = template.folder.glob("*.metadata.json")
         assert "aws:cdk:warning" not in metadata.read_text()
+
+
+def test_synth_warns_of_old_rds_roots(synthesized):
+    [metadata] = (synthesized / "edited_sql_and_old_roots").glob("*.metadata.json")
+    assert re.search(r'"aws:cdk:warning",\s*"data": "The RDS root certificates .* date from', metadata.read_text())
 
 
 def test_cfn_lint_passes(templates):

@@ -14,8 +14,8 @@ import psycopg
 import pytest
 import trustme
 
+from captcha_pipeline_cdk.assets import DATABASE_CA_FILE, SETTINGS_FILE, build_functions, build_layer, uv
 from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
-from infra.assets import DATABASE_CA_FILE, SETTINGS_FILE, build_functions, build_layer, uv
 from tests.infra.host import HOST, PYTHON, database_secret, write_settings
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="awslambdaric and the layer's binaries need Linux")
@@ -65,12 +65,12 @@ def invoke(name, event, code, environment):
 def world(moto_url, monkeypatch, private_postgres, tmp_path):
     monkeypatch.setenv("AWS_ENDPOINT_URL", moto_url)
     authority = trustme.CA()
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     conninfo, login = database_secret(private_postgres(certificate=authority.issue_cert("127.0.0.1")), "pipeline")
     client = tmp_path / "client"
     uv("pip", "install", "--python", PYTHON, "--target", client, f"awslambdaric=={version('awslambdaric')}")
     with SimulatedProvider() as provider, SimulatedSite(provider) as site:
-        code = build_functions(HOST, write_settings(tmp_path / "pipeline.toml", provider, site), tmp_path / "ca.pem")
+        settings = write_settings(tmp_path / "pipeline.toml", provider, site)
+        code = build_functions(HOST, settings, {DATABASE_CA_FILE: authority.cert_pem.bytes()})
         secrets = boto3.client("secretsmanager")
         environment = {name: value for name, value in os.environ.items() if name.startswith("AWS_")} | {
             "PYTHONPATH": os.pathsep.join(map(str, (code, build_layer(HOST) / "python", client))),
@@ -81,6 +81,7 @@ def world(moto_url, monkeypatch, private_postgres, tmp_path):
             "API_KEY_SECRET": secrets.create_secret(Name="key", SecretString=provider.key)["ARN"],
             "DATABASE_SECRET": secrets.create_secret(Name="database", SecretString=login)["ARN"],
             "DATABASE_CA": DATABASE_CA_FILE,
+            "EVENT_BUS": "default",
         }
         yield site, conninfo, code, environment
 
@@ -120,9 +121,9 @@ def test_the_built_functions_complete_a_job_and_publish_what_the_alarms_and_dash
     assert status["states"]["succeeded"] == 1
 
     _, sweeper_lines = invoke("sweeper", {}, code, environment)
-    only_in_trouble = {"DatabaseUnreachable", "Active", "Waiting", "Rejected"}
+    only_in_trouble = {"DatabaseUnreachable", "DatabaseSecretUnreadable", "Active", "Waiting", "Rejected"}
     read = {metric for metric in sample.metrics("CaptchaPipeline") if metric[1] not in only_in_trouble}
-    assert len(read) == 10
+    assert len(read) == 13
     assert read <= published(worker_lines + sweeper_lines)
     ended = [line for line in worker_lines if line.get("message") == "job changed"][-1]
     assert ended.keys() >= {"job_id", "state", "reason", "detail", "target", "attempts"}

@@ -72,10 +72,11 @@ def test_any_host_but_loopback_is_verified_against_the_shipped_roots(store, host
     assert (asked["sslmode"], asked["sslrootcert"], asked["port"]) == ("verify-full", str(RDS_CA), "5432")
 
 
-def test_the_shipped_bundle_holds_rds_roots_alone():
+def test_the_shipped_bundle_holds_the_roots_of_rds_and_of_rds_proxy_alone():
     roots = ssl.create_default_context(cafile=RDS_CA).get_ca_certs()
     assert len(roots) > 20
-    assert all("Amazon RDS" in str(root["subject"]) for root in roots)
+    others = [dict(root["subject"][-1])["commonName"] for root in roots if "Amazon RDS" not in str(root["subject"])]
+    assert sorted(others) == [f"Amazon Root CA {number}" for number in (1, 2, 3, 4)]
 
 
 @pytest.fixture

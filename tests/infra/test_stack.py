@@ -5,10 +5,9 @@ import json
 import pytest
 
 from captcha_pipeline.config import load_settings
-from tests.infra.synth import SECRET_ARN, VARIANTS
-from tests.infra.template import target
+from tests.infra.template import RUNNING, target
+from tests.infra.variants import SECRET_ARN, VARIANTS
 
-RUNNING = ("worker", "sweeper", "admin")
 FUNCTIONS = (*RUNNING, "migrate")
 
 
@@ -102,7 +101,7 @@ def test_migrations_run_after_the_database_is_reachable_and_before_new_code_runs
 
 
 def test_a_change_to_the_layer_alone_runs_the_migrations_again(synthesized, sample):
-    edited = json.loads((synthesized / "edited_sql" / sample.path.name).read_text())["Resources"]
+    edited = json.loads((synthesized / "edited_sql_and_old_roots" / sample.path.name).read_text())["Resources"]
     [trigger] = sample.ids("Trigger")
     migrate = sample.function_id("migrate")
     assert edited[migrate]["Properties"] == sample.resources[migrate]["Properties"]
@@ -123,7 +122,7 @@ def test_each_role_is_allowed_what_its_function_does_and_no_more(templates, name
     expected |= {("secretsmanager:GetSecretValue", SECRET_ARN), ("kms:Decrypt", "*")}
     if name in RUNNING:
         expected |= {("secretsmanager:GetSecretValue", target(template.outputs["ApiKeySecret"]))}
-        expected |= {("sqs:SendMessage", queue)}
+        expected |= {("sqs:SendMessage", queue), ("events:PutEvents", target(template.outputs["EventBus"]))}
     if name == "worker":
         actions = ("ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility", "GetQueueAttributes", "GetQueueUrl")
         expected |= {(f"sqs:{action}", queue) for action in actions}
@@ -141,21 +140,21 @@ def test_the_network_rights_that_lambda_needs_are_denied_to_our_code(sample, nam
     assert list(deny["Condition"]["ArnLike"]) == ["lambda:SourceFunctionArn"]
 
 
+@pytest.mark.parametrize("name", RUNNING)
+def test_events_go_to_the_pipelines_own_bus_under_its_source_alone(sample, name):
+    assert sample.variables(name)["EVENT_BUS"] == sample.outputs["EventBus"]
+    [put] = [statement for statement in sample.statements(name) if statement["Action"] == "events:PutEvents"]
+    assert put["Condition"] == {"StringEquals": {"events:source": "captcha-pipeline"}}
+
+
 def test_the_outputs_name_what_an_operator_needs(sample):
     promised = {"QueueUrl", "DeadLetterQueueUrl", "AdminFunction", "ApiKeySecret", "Dashboard", "NatAddress"}
-    assert sample.outputs.keys() == promised | {"AlarmTopic", "DatabaseSecret", "SecurityGroup"}
+    assert sample.outputs.keys() == promised | {"AlarmTopic", "DatabaseSecret", "SecurityGroup", "EventBus"}
     assert target(sample.outputs["AdminFunction"]) == sample.function_id("admin")
     assert [target(sample.outputs["NatAddress"])] == sample.ids("EIP")
 
 
 def test_two_stacks_in_one_account_share_no_name(sample, tuned):
-    keys = ("QueueName", "FunctionName", "LayerName", "AlarmName", "DashboardName", "TopicName", "LogGroupName")
-    keys += ("RoleName", "GroupName", "DBInstanceIdentifier", "DBSubnetGroupName", "Name")
-
-    def names(template):
-        values = [each.get("Properties", {}).get(key) for each in template.resources.values() for key in keys]
-        return {json.dumps(value) for value in values if isinstance(value, str) or "Fn::Join" in (value or {})}
-
-    assert len(names(sample)) > 10
-    assert names(sample).isdisjoint(names(tuned))
+    assert len(sample.names()) > 10
+    assert set(sample.names()).isdisjoint(tuned.names())
     assert '"Export"' not in sample.text

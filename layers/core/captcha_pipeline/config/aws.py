@@ -45,13 +45,13 @@ _ONLY_FOR_YOUR_POSTGRES = {"database_connections", "database_host", "database_na
 
 
 def password_secret_name(prefix: str, target_name: str) -> str:
-    """A secret's name allows fewer characters than a target's, so the others are escaped."""
-    return prefix + quote(target_name, safe="").replace("%", "=")
+    """Escapes what a secret's name cannot hold. A name that ended like "my-portal" could be taken for an ARN's end."""
+    return prefix + quote(target_name, safe="").replace("%", "=") + "/password"
 
 
 class AwsSettings(Model):
     stack_name: StackName = Field(
-        default="CaptchaPipeline", description="Names the stack, and its queues, alarms and metrics."
+        default="CaptchaPipeline", description="Names app.py's stack, and its queues, alarms and metrics."
     )
     alarm_email: Email | None = Field(default=None, description="An address to subscribe to the alarms.")
     alarm_wait_minutes: int = Field(

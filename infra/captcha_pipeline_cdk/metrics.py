@@ -13,11 +13,13 @@ class Metrics:
     service: str
     period: int  # seconds between sweeps
 
-    def of(self, name: str, statistic: str = "Maximum", period: int | None = None) -> cloudwatch.Metric:
+    def of(
+        self, name: str, statistic: str = "Maximum", period: int | None = None, **dimensions: str
+    ) -> cloudwatch.Metric:
         return cloudwatch.Metric(
             namespace=NAMESPACE,
             metric_name=name,
-            dimensions_map={"service": self.service},
+            dimensions_map={"service": self.service, **dimensions},
             statistic=statistic,
             period=Duration.seconds(period or self.period),
         )

@@ -2,13 +2,13 @@
 
 import math
 import re
-import ssl
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from captcha_pipeline.config import ConfigError, Settings, load_settings
-from infra.assets import FUNCTIONS
+from captcha_pipeline_cdk.assets import DATABASE_CA_FILE
+from captcha_pipeline_cdk.certificates import RDS_ROOTS, USE_NEWER_ROOTS, has_rds_root, problem_with
 
 MAX_FUNCTION_SECONDS = 900
 MAX_MAPPING_CONCURRENCY = 1000
@@ -20,6 +20,7 @@ SPARE_CONNECTIONS = 15  # for the other functions, for people, and those that Po
 class Plan:
     path: Path
     settings: Settings
+    name: str  # of the queues, alarms and metrics
 
     @property
     def workers(self) -> int:
@@ -43,18 +44,27 @@ class Plan:
         name = self.settings.aws.database_ca
         return self.path.parent / name if name else None
 
+    @property
+    def certificates(self) -> dict[str, bytes]:
+        """The files to ship, by their paths beside the functions' settings file."""
+        authorities = (target.ca_file for target in self.settings.targets.values())
+        files = {each.path: each.certificates.encode() for each in authorities if each}
+        return files | ({DATABASE_CA_FILE: self.database_ca.read_bytes()} if self.database_ca else {})
+
+    @property
+    def targets_with_sign_in(self) -> list[str]:
+        return [name for name, target in self.settings.targets.items() if target.sign_in]
+
     def check_region(self, region: str | None) -> None:
         """Without its region's root, the first connection would fail only after the database had been built."""
-        bundle = FUNCTIONS / "rds-ca.pem"
-        if region and not self.settings.aws.database_secret and f"RDS {region} Root" not in _subjects(bundle):
-            raise ConfigError(
-                f"{bundle}: holds no root certificate for {region}. Replace it with AWS's current bundle, "
-                "as docs/how-to/deployment.md describes."
-            )
+        roots = self.database_ca or RDS_ROOTS
+        if region and not self.settings.aws.database_secret and not has_rds_root(roots, region):
+            raise ConfigError(f"{roots}: holds no root certificate for {region}. {USE_NEWER_ROOTS}")
 
 
-def load_plan(path: Path) -> Plan:
-    plan = Plan(path, load_settings(path))
+def load_plan(path: Path, name: str | None = None) -> Plan:
+    settings = load_settings(path)
+    plan = Plan(path, settings, name or settings.aws.stack_name)
     if problems := [*_timing_problems(plan), *_capacity_problems(plan), *_ca_problems(plan)]:
         raise ConfigError("\n".join(f"{path}: {problem}" for problem in problems))
     return plan
@@ -76,6 +86,12 @@ def _timing_problems(plan: Plan) -> Iterator[str]:
         )
     if timing.sweep_interval % 60 or timing.sweep_interval > MAX_SWEEP_SECONDS:
         yield f"timing.sweep_interval: a schedule counts minutes. Use a multiple of 60, up to {MAX_SWEEP_SECONDS}."
+    for name, check in settings.checks.items():
+        if check.interval.total_seconds() < timing.sweep_interval:
+            yield (
+                f"checks.{name}: is due more often than the sweeper starts runs, which is every "
+                f"{timing.sweep_interval:g} s (timing.sweep_interval). Run it less often."
+            )
 
 
 def _capacity_problems(plan: Plan) -> Iterator[str]:
@@ -108,17 +124,11 @@ def _rds_connections(instance_class: str) -> int:
 
 
 def _ca_problems(plan: Plan) -> Iterator[str]:
-    if not plan.database_ca:
-        return
-    try:
-        _subjects(plan.database_ca)
-        if b"PRIVATE KEY" in plan.database_ca.read_bytes():
-            yield f"aws.database_ca: {plan.database_ca} holds a private key, which must not be shipped. Remove that."
-    except ssl.SSLError:
-        yield f"aws.database_ca: {plan.database_ca} holds no certificate in PEM form. Export the CA as PEM."
-    except OSError as error:
-        yield f"aws.database_ca: {plan.database_ca}: {error.strerror}. Give a path relative to this file."
-
-
-def _subjects(pem: Path) -> str:
-    return " ".join(str(root["subject"]) for root in ssl.create_default_context(cafile=pem).get_ca_certs())
+    if plan.database_ca and (problem := problem_with(plan.database_ca)):
+        yield f"aws.database_ca: {problem}"
+    for name, target in plan.settings.targets.items():
+        if target.ca_file and ((path := Path(target.ca_file.path)).is_absolute() or ".." in path.parts):
+            yield (
+                f"targets.{name}.ca_file: is shipped beside this file, so it should be a relative path "
+                "within this file's folder. Copy or link it there."
+            )

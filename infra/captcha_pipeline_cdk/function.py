@@ -8,10 +8,10 @@ from aws_cdk import aws_lambda as lambda_
 from constructs import Construct
 
 from captcha_pipeline.config import AwsSettings
-from infra.code import Code
-from infra.logs import log_group
-from infra.network import Network
-from infra.review import acknowledge
+from captcha_pipeline_cdk.code import Code
+from captcha_pipeline_cdk.logs import log_group
+from captcha_pipeline_cdk.network import Network
+from captcha_pipeline_cdk.review import acknowledge
 
 _NETWORK_INTERFACE_ACTIONS = [
     "ec2:AssignPrivateIpAddresses",

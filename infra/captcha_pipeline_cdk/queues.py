@@ -5,7 +5,7 @@ from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from captcha_pipeline.config import MAX_RECEIVES
-from infra.plan import Plan
+from captcha_pipeline_cdk.plan import Plan
 
 RETENTION = Duration.days(14)  # the most that SQS allows
 
@@ -13,7 +13,7 @@ RETENTION = Duration.days(14)  # the most that SQS allows
 class Queues(Construct):
     def __init__(self, scope: Construct, plan: Plan) -> None:
         super().__init__(scope, "Queues")
-        name = f"{plan.settings.aws.stack_name}-jobs"
+        name = f"{plan.name}-jobs"
         # Each queue names the other, so one of the two references must be by name.
         source = sqs.Queue.from_queue_arn(self, "Source", Stack.of(self).format_arn(service="sqs", resource=name))
         self.dead_letters = sqs.Queue(

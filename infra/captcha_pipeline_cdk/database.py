@@ -6,13 +6,17 @@ from aws_cdk import aws_rds as rds
 from constructs import Construct
 
 from captcha_pipeline.config import AwsSettings
-from infra.network import Network
-from infra.review import acknowledge
+from captcha_pipeline_cdk.naming import visible_path
+from captcha_pipeline_cdk.network import Network
+from captcha_pipeline_cdk.review import acknowledge
 
 
 class Database(Construct):
     def __init__(self, scope: Construct, aws: AwsSettings, network: Network) -> None:
         super().__init__(scope, "Database")
+        # The default description is the whole path, and a changed description replaces the group.
+        description = f"{visible_path(self)}/Access"
+        access = ec2.SecurityGroup(self, "Access", vpc=network.vpc, description=description, allow_all_outbound=False)
         self.instance = rds.DatabaseInstance(
             self,
             "Postgres",
@@ -22,7 +26,7 @@ class Database(Construct):
             multi_az=aws.high_availability,
             vpc=network.vpc,
             vpc_subnets=network.database_subnets,
-            security_groups=[ec2.SecurityGroup(self, "Access", vpc=network.vpc, allow_all_outbound=False)],
+            security_groups=[access],
             publicly_accessible=False,
             database_name="pipeline",
             credentials=rds.Credentials.from_generated_secret("pipeline"),
@@ -35,7 +39,7 @@ class Database(Construct):
             allocated_storage=20,
             max_allocated_storage=100,
             storage_encrypted=True,
-            backup_retention=Duration.days(7),
+            backup_retention=Duration.days(aws.backup_days),
             deletion_protection=aws.deletion_protection,
             removal_policy=RemovalPolicy.SNAPSHOT,
         )
@@ -49,5 +53,7 @@ class Database(Construct):
         )
         if not aws.high_availability:
             acknowledge(self, "RDS3", "Jobs wait out an outage in the queue; aws.high_availability adds a standby.")
+        if not aws.backup_days:
+            acknowledge(self, "RDS13", "Turned off in the settings.")
         if not aws.deletion_protection:
             acknowledge(self, "RDS10", "Turned off in the settings, to remove the stack. A snapshot is still kept.")

@@ -1,22 +1,25 @@
 """One page that shows whether the pipeline is well, and if not, why."""
 
+from collections.abc import Iterator
+
 from aws_cdk import Aws, Duration
 from aws_cdk import aws_cloudwatch as cloudwatch
 from constructs import Construct
 
-from infra.alarms import Alarms
-from infra.functions import Functions
-from infra.metrics import Metrics
-from infra.plan import Plan
-from infra.queues import Queues
+from captcha_pipeline_cdk.alarms import Alarms
+from captcha_pipeline_cdk.functions import Functions
+from captcha_pipeline_cdk.metrics import Metrics
+from captcha_pipeline_cdk.plan import Plan
+from captcha_pipeline_cdk.queues import Queues
 
+_ALARMS_PER_WIDGET = 100  # CloudWatch's limit
 _FAILURES = [
     'filter message = "message rejected" or (message = "job changed" and state in ["failed", "unknown"])',
     "fields @timestamp, job_id, state, reason, detail, target",
     "sort @timestamp desc",
     "limit 50",
 ]
-_SETBACKS = [
+_REASONS = [
     'filter message = "job changed" and state in ["waiting", "failed", "unknown"]',
     "stats count(*) as times by reason, state, target",
     "sort times desc",
@@ -30,17 +33,20 @@ class Dashboard(Construct):
         super().__init__(scope, "Dashboard")
         backlog = queues.jobs.metric_approximate_number_of_messages_visible(label="In the queue")
         dead = queues.dead_letters.metric_approximate_number_of_messages_visible(label="Dead letters")
-        gauges = [metrics.of(name) for name in ("Paused", "WaitingJobs", "UnknownJobs", "UnknownSubmits")]
+        gauges = [
+            metrics.of(name) for name in ("Paused", "HeldTargets", "WaitingJobs", "UnknownJobs", "UnknownSubmits")
+        ]
         worker = functions.worker.function
         logs = [functions.worker.logs.log_group_name, functions.sweeper.logs.log_group_name]
         rows: list[list[cloudwatch.IWidget]] = [
-            [cloudwatch.AlarmStatusWidget(title="Alarms", alarms=alarms.all, width=24, height=3)],
+            [cloudwatch.AlarmStatusWidget(title="Alarms", alarms=alarms.of_pipeline, width=24, height=4)],
             [cloudwatch.SingleValueWidget(title="Now", metrics=[backlog, dead, *gauges], width=24, height=3)],
+            *_check_rows(metrics, alarms),
             [
                 cloudwatch.LogQueryWidget(
                     title="Recent failures", log_group_names=logs, query_lines=_FAILURES, width=16
                 ),
-                cloudwatch.LogQueryWidget(title="Reasons", log_group_names=logs, query_lines=_SETBACKS, width=8),
+                cloudwatch.LogQueryWidget(title="Reasons", log_group_names=logs, query_lines=_REASONS, width=8),
             ],
             [
                 _graph("Attempts by outcome and type", metrics.by("type,outcome", "JobDuration", "SampleCount")),
@@ -58,6 +64,7 @@ class Dashboard(Construct):
                     "Longest wait",
                     queues.jobs.metric_approximate_age_of_oldest_message(label="In the queue"),
                     metrics.of("OldestWaitingAge"),
+                    metrics.of("OldestUnpublishedEventAge"),
                     limit=plan.settings.aws.alarm_wait_minutes * 60,
                 ),
                 _graph("Rejected by a full compartment", metrics.by("type", "Rejected", "Maximum")),
@@ -70,13 +77,29 @@ class Dashboard(Construct):
                     worker.metric_errors(),
                     worker.metric_throttles(),
                     metrics.of("DatabaseUnreachable", "Sum"),
+                    metrics.of("DatabaseSecretUnreadable", "Sum"),
+                    metrics.of("KeyUnreadable"),
                 ),
             ],
         ]
         # Dashboards belong to the account, not to a region.
-        name = f"{plan.settings.aws.stack_name}-{Aws.REGION}"
+        name = f"{plan.name}-{Aws.REGION}"
         cloudwatch.Dashboard(self, "Default", dashboard_name=name, default_interval=Duration.hours(3), widgets=rows)
         self.url = f"https://console.aws.amazon.com/cloudwatch/home?region={Aws.REGION}#dashboards/dashboard/{name}"
+
+
+def _check_rows(metrics: Metrics, alarms: Alarms) -> Iterator[list[cloudwatch.IWidget]]:
+    if not alarms.of_checks:
+        return
+    for start in range(0, len(alarms.of_checks), _ALARMS_PER_WIDGET):
+        shown = alarms.of_checks[start : start + _ALARMS_PER_WIDGET]
+        title = "Checks, continued" if start else "Checks"
+        yield [cloudwatch.AlarmStatusWidget(title=title, alarms=shown, width=24, height=2 + len(shown) // 6)]
+    yield [
+        _graph("Checks: page time", metrics.by("check", "CheckPageTime", "Average")),
+        _graph("Checks: post time", metrics.by("check", "CheckPostTime", "Average")),
+        _graph("Checks: solve time", metrics.by("check", "CheckSolveTime", "Average")),
+    ]
 
 
 def _graph(title: str, *lines: cloudwatch.IMetric, limit: float | None = None) -> cloudwatch.GraphWidget:

@@ -1,4 +1,4 @@
-"""Builds the layer and the functions' code under .build/, with no Docker.
+"""Builds the layer and the functions' code from the installed packages, with no Docker.
 
 Each folder is named for a hash of all that went into it, which is also its CDK asset hash.
 """
@@ -12,16 +12,17 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from importlib import resources
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-BUILD = ROOT / ".build"
-LIBRARY = ROOT / "layers/core/captcha_pipeline"
-FUNCTIONS = ROOT / "functions/captcha_pipeline_functions"
+BUILD = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "captcha-pipeline"
+LIBRARY = Path(str(resources.files("captcha_pipeline")))
+FUNCTIONS = Path(str(resources.files("captcha_pipeline_functions")))
+LOCKED_REQUIREMENTS = Path(__file__).with_name("layer-requirements.txt")  # exported from uv.lock
 
 # Relative to a function's working directory, which is the root of its code.
 SETTINGS_FILE = "pipeline.toml"
-DATABASE_CA_FILE = "database-ca.pem"
+DATABASE_CA_FILE = f"{FUNCTIONS.name}/database-ca.pem"  # where no target's ca_file would be
 
 Files = dict[str, bytes]
 
@@ -54,10 +55,8 @@ def build_layer(runtime: Runtime) -> Path:
     return _cached("layer", (dependencies.name, library), build)
 
 
-def build_functions(runtime: Runtime, settings_file: Path, database_ca: Path | None) -> Path:
-    files = _package_files(FUNCTIONS) | {SETTINGS_FILE: settings_file.read_bytes()}
-    if database_ca:
-        files[DATABASE_CA_FILE] = database_ca.read_bytes()
+def build_functions(runtime: Runtime, settings_file: Path, certificates: Files | None = None) -> Path:
+    files = _package_files(FUNCTIONS) | {SETTINGS_FILE: settings_file.read_bytes()} | (certificates or {})
 
     def build(folder: Path) -> None:
         _write(folder, files)
@@ -83,7 +82,7 @@ def uv(*arguments: str | Path, **environment: str) -> str:
 
 
 def _build_dependencies(runtime: Runtime) -> Path:
-    locked = uv("export", "--frozen", "--only-group=layer", "--no-emit-project", "--no-header", "--no-annotate")
+    locked = LOCKED_REQUIREMENTS.read_text()
 
     def build(folder: Path) -> None:
         requirements = folder / "requirements.txt"
@@ -111,7 +110,7 @@ def _cached(kind: str, inputs: object, build: Callable[[Path], None]) -> Path:
     folder = BUILD / f"{kind}-{hashlib.sha256(recipe + repr(inputs).encode()).hexdigest()[:24]}"
     if folder.exists():
         return folder
-    BUILD.mkdir(exist_ok=True)
+    BUILD.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=BUILD) as scratch:  # so that an interrupted build is never reused
         draft = Path(scratch, kind)
         draft.mkdir()
@@ -142,7 +141,8 @@ def _write(folder: Path, files: Files) -> None:
 
 
 def _run(*command: str | Path, **environment: str) -> str:
-    result = subprocess.run(command, cwd=ROOT, env=os.environ | environment, capture_output=True, text=True)
+    with tempfile.TemporaryDirectory() as nowhere:  # in the app's folder, uv would apply that project's overrides
+        result = subprocess.run(command, cwd=nowhere, env=os.environ | environment, capture_output=True, text=True)
     if result.returncode:
         raise BuildError(f"Could not build the functions' code:\n{result.stdout}{result.stderr}")
     return result.stdout

@@ -8,8 +8,8 @@ from aws_cdk import aws_sqs as sqs
 from aws_cdk.aws_lambda_event_sources import SqsEventSource
 from constructs import Construct
 
-from infra.function import Function, Shared
-from infra.plan import Plan
+from captcha_pipeline_cdk.function import Function, Shared
+from captcha_pipeline_cdk.plan import Plan
 
 MIGRATION_SECONDS = 600  # the trigger that waits for it is itself a function, with 15 minutes
 
@@ -50,12 +50,12 @@ class Functions(Construct):
             self,
             "Admin",
             shared,
-            description='Shows and steers jobs; test it with {"action": "status"}',
+            description='Shows and manages jobs; test it with {"action": "status"}',
             timeout=plan.function_timeout,
         )
 
-        running = [self.worker, self.sweeper, self.admin]
-        for each in running:
+        self.running = [self.worker, self.sweeper, self.admin]
+        for each in self.running:
             each.give_secret("API_KEY_SECRET", api_key_arn)
             each.function.add_environment("QUEUE_URL", queue.queue_url)
             queue.grant(each.role, "sqs:SendMessage")
@@ -67,11 +67,12 @@ class Functions(Construct):
             description="Brings the database's tables up to date, during a deploy",
             timeout=MIGRATION_SECONDS,
         )
-        # Any change to the layer, which holds the SQL, makes a new version of the function and so a new run.
+        # The layer holds the SQL. A change to it makes a new version and so a new run, whatever the app's flags.
+        self.migrate.function.invalidate_version_based_on(shared.code.layer_hash)
         self.migrations = triggers.Trigger(
             self,
             "Migrations",
             handler=self.migrate.function,
             timeout=Duration.seconds(MIGRATION_SECONDS + 60),
-            execute_before=[each.function for each in running],
+            execute_before=[each.function for each in self.running],
         )
