@@ -20,9 +20,10 @@ class PostResult:
     detail: str = ""  # for the operator; as in Failure, nothing private
     http_status: int | None = None  # of the post's own reply
     final_url: str | None = None  # without its query
-    matched: str | None = None  # "success", "failure", "both" or "neither"; None if no reply could be judged
+    matched: str | None = None  # the rule's key, "both" or "neither"; None if no reply could be judged
     receipt: str | None = field(default=None, repr=False)
     retry_after: float | None = None
     outage: bool = False  # the site did not answer, or answered 5xx
     site_message: str | None = field(default=None, repr=False)  # may echo field values, so it is never logged
     suggested_rule: str | None = field(default=None, repr=False)  # TOML for a rule that this reply would match
+    caveat: str = ""  # of an accepted post: what the operator should still know. It becomes the job's detail
