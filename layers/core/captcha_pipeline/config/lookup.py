@@ -39,7 +39,7 @@ class Lookup(Model):
 
     @property
     def placeholders(self) -> list[str]:
-        return _PLACEHOLDER.findall(self.url.partition("#")[0])
+        return list(dict.fromkeys(_PLACEHOLDER.findall(self.url.partition("#")[0])))
 
     @property
     def origin(self) -> str:

@@ -43,12 +43,12 @@ class Fetcher:
         reply = self.follow(what, url, deadline, headers, trail)
         return require_success(f"{what} {printable(reply.url.without_query)}", reply)
 
-    def follow(self, what: str, url: Url, deadline: Deadline, headers: dict[str, str], trail: list[Url]) -> Reply:
-        """As `get`, but to a reply of any status."""
+    def follow(self, what: str, url: Url, deadline: Deadline, headers: dict[str, str], trail: list[Url], *, has_values: bool = False) -> Reply:
+        """As `get`, but to a reply of any status. No failure names a path that `has_values` of a job's."""
         for hop in range(MAX_REDIRECTS + 1):
             trail.append(url)
             require_declared(self.target, f"a redirect of {what}" if hop else what, url)
-            subject = f"{what} {printable(url.without_query)}"
+            subject = what if has_values else f"{what} {printable(url.without_query)}"
             try:
                 reply = self._request("GET", url, deadline, headers)
             except HttpError as error:
@@ -77,7 +77,7 @@ def location(reply: Reply) -> Url:
     try:
         return resolve_location(reply.url, reply.headers["Location"])
     except ValueError as error:
-        where = printable(reply.url.without_query)
+        where = printable(reply.url.origin)
         raise Permanent(Reason.UNDECLARED_TARGET, f"{where} redirects outside the target: a URL {error}.") from None
 
 
