@@ -1,12 +1,16 @@
 """From a message to a posted form and a result row."""
 
 import json
+import time
+from types import SimpleNamespace
 
 import pytest
 
+from captcha_pipeline.base import deadline
 from captcha_pipeline.base.version import __version__
 from captcha_pipeline.model.delivery import DeadLetter, Delivery, Done, Retry
-from captcha_pipeline_cli.simulators import Code, Empty, Refuse, Reset, Status, Unsolvable
+from captcha_pipeline.provider import solving
+from captcha_pipeline_cli.simulators import Code, Empty, KeepPending, Refuse, Reset, Status, Unsolvable
 
 
 @pytest.mark.parametrize(
@@ -106,6 +110,19 @@ def test_polls_keep_the_cadence(make_rig):
     [submit] = rig.provider.submits()
     for number, poll in enumerate(rig.provider.polls()):
         assert poll.at - submit.at >= 0.2 + number * 0.1
+
+
+def test_polls_come_no_later_than_the_cadence(make_rig, monkeypatch):
+    """On a clock that only sleeping moves, so that the times are exact however busy the machine is."""
+    rig = make_rig(timing={"first_wait": 10, "poll_interval": 5, "solve_deadline": 31})
+    rig.provider.inject("submit", KeepPending())
+    began, pauses = time.monotonic(), []
+    clock = SimpleNamespace(monotonic=lambda: began + sum(pauses), sleep=pauses.append)
+    for module in (solving, deadline):
+        monkeypatch.setattr(module, "time", clock)
+    rig.deliver(rig.site.job())
+    assert len(rig.provider.polls()) == 5
+    assert pauses == [pytest.approx(10), *[pytest.approx(5.05, abs=0.051)] * 4]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from hypothesis import HealthCheck, seed, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -21,14 +21,11 @@ from captcha_pipeline.store import backlog, decisions, upkeep
 from tests.promises.store_workers import StoreWorkers, Worker
 
 THREADS = 2
+EXAMPLES = 25
 JOBS = {"a": "plain", "b": "plain", "c": "idempotent"}
 TABLES = ("bodies", "jobs", "results", "history", "rejections", "tasks", "gates", "targets", "starts")
-VERDICTS = [
-    *(set(Verdict) - {Verdict.NEXT_STEP}),
-    Verdict.REFUSED,
-    Verdict.REFUSED,
-]  # or most jobs would end at their first post
-SETBACKS = [Transient(Reason.UNSOLVABLE, ""), Permanent(Reason.BAD_SITEKEY, ""), Wait(Reason.PROVIDER_BUSY, "")]
+VERDICTS = [*Verdict, Verdict.REFUSED, Verdict.REFUSED]  # or most jobs would end at their first post
+FAILURES = [Transient(Reason.UNSOLVABLE, ""), Permanent(Reason.BAD_SITEKEY, ""), Wait(Reason.PROVIDER_BUSY, "")]
 
 
 class Promises(StoreWorkers, RuleBasedStateMachine):
@@ -74,6 +71,13 @@ class Promises(StoreWorkers, RuleBasedStateMachine):
     def sweep(self):
         self.step(upkeep.handle_overdue)
         self.step(backlog.wake_what_fits)
+        [idle] = self.stage.rig.sql(
+            """SELECT EXISTS (SELECT FROM captcha_jobs WHERE awaits = 'turn')
+                   AND NOT EXISTS (SELECT FROM captcha_jobs WHERE awaits = 'wake')
+                   AND NOT EXISTS (SELECT FROM captcha_tasks WHERE closed_at IS NULL AND expires_at > now())
+                   AND NOT EXISTS (SELECT FROM captcha_gates WHERE until > now() - interval '1 s') AS plan"""
+        )
+        assert not idle.plan, "a job is left parked beside an idle plan"
         self.work()
 
     @precondition(lambda self: "unknown" in self.ends.values())
@@ -92,23 +96,26 @@ class Promises(StoreWorkers, RuleBasedStateMachine):
         self.sent.add(job_id)
 
     def work(self):
-        """A few workers, new or old, each go one step further. Now and then, all their leases end."""
+        """A few workers, new or old, each go one step further. Now and then, a little time passes, or a lot."""
         random = self.random
-        for _ in range(4):
+        self.workers.append(Worker(None))
+        for _ in range(7):
             self.workers += map(Worker, self.queue.receive())
             if self.workers:
-                failure = random.choice(SETBACKS) if random.random() < 0.3 else None
+                failure = random.choice(FAILURES) if random.random() < 0.15 else None
                 self.advance(random.choice(self.workers), failure, random.choice(VERDICTS), random.random() < 0.2)
                 self.the_records_are_true()
-        if random.random() < 0.3:
-            self.stage.outlast_leases()
+        if random.random() < 0.4:
+            self.pass_time(random.choice([100, 500]))
+            if random.random() < 0.5:
+                self.step(upkeep.handle_overdue)
 
     @invariant()
     def the_records_are_true(self):
         jobs = self.stage.rig.sql(
             """SELECT job_id, state, job.attempts, due_at, completed_at,
                    (SELECT coalesce(sum(weight), 0) FROM captcha_tasks
-                    WHERE closed_at IS NULL AND expires_at > now()) AS weight
+                    WHERE closed_at IS NULL AND expires_at > now() AND NOT standby) AS weight
                FROM captcha_jobs job LEFT JOIN captcha_results USING (job_id) ORDER BY job_id"""
         )
         messages = [*self.queue.messages.values(), *self.queue.dead_letters]
@@ -130,15 +137,15 @@ class Promises(StoreWorkers, RuleBasedStateMachine):
         """Never lost: with the workers killed, each job still ends."""
         for _ in range(10):
             self.workers.clear()
+            self.pass_time(500)
+            self.step(upkeep.handle_overdue)
+            self.step(backlog.wake_what_fits)
             while records := self.queue.receive():
                 self.workers.append(worker := Worker(records[0]))
                 while worker in self.workers:
                     self.advance(worker, None, Verdict.ACCEPTED, twice=False)
             if not self.queue.messages and not self.stage.is_unsettled():
                 break
-            self.stage.outlast_leases()
-            self.step(upkeep.handle_overdue)
-            self.step(backlog.wake_what_fits)
         else:
             raise AssertionError("the jobs do not end")
         self.the_records_are_true()
@@ -146,13 +153,32 @@ class Promises(StoreWorkers, RuleBasedStateMachine):
         assert all(job_id in dead for job_id in self.sent if self.ends.get(job_id) not in ("succeeded", "unknown"))
 
 
-def test_the_promises_hold_after_every_step(make_stage):
-    stage = make_stage(simulate={"threads": THREADS}, provider={"max_attempts": 2})
+def explore(make_stage, examples):
+    """Returns what it came across. No lease ends near a whole 100 s, so a slow machine changes nothing."""
+    stage = make_stage(
+        simulate={"threads": THREADS},
+        provider={"max_attempts": 2},
+        timing={"visibility_timeout": 380, "task_lifetime": 750},
+        breakers={"target_misses": 0},
+    )
     targets = {name: stage.site.target(paths=[f"/{name}"], idempotent=name == "idempotent") for name in JOBS.values()}
     stage.redeploy(targets=targets)
     reached = Counter()
     limits = settings(
-        max_examples=30, stateful_step_count=15, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+        max_examples=examples,
+        stateful_step_count=15,
+        phases=[Phase.generate],
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+        report_multiple_bugs=False,
     )
     run_state_machine_as_test(seed(1)(lambda: Promises(stage, reached)), settings=limits)
-    assert {"waiting", "posting", "succeeded", "failed", "unknown", "a fence stopped a post"} <= set(reached)
+    return set(reached)
+
+
+def test_the_promises_hold_after_every_step(make_stage):
+    states = {"waiting", "posting", "succeeded", "failed", "unknown"}
+    assert {*states, "a fence stopped a worker", "a worker wrote too late", "a job stood by"} <= explore(
+        make_stage, EXAMPLES
+    )

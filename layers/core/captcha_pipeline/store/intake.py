@@ -67,9 +67,9 @@ def take_in(tx: Transaction, batch: Sequence[tuple[Message, Job, Delivery]], tar
             outcomes.append(retry_after_outage(delivery))
             continue
         if before and before.state.ended and job.job_id in changed:  # each end is recorded with what it ended with
-            records.keep_bodies(tx, [opened.pop(job.job_id)] if job.job_id in opened else [])
-            records.save(tx, changed.pop(job.job_id))
-            known[job.job_id] = before
+            records.keep_bodies(tx, opened.values())
+            records.save(tx, *changed.values())
+            known, changed, opened = known | changed, {}, {}
         record, meaning = arrival.receive(before, message, delivery, at, was_rejected=delivery.message_id in rejected)
         if refusal := _turn_away(tx, message.job, delivery, meaning):
             outcomes.append(refusal)
