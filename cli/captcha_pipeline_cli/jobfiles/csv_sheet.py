@@ -34,7 +34,7 @@ class CsvSheet(Table):
         first_line_by_width: dict[int, int] = {}
         titles = head[bool(_EXCEL_HINT.fullmatch(head[0])) : self.header.line - 1]
         for index, text in enumerate(titles):
-            self.keep(index, _first_row([text], dialect), Role.TITLE)
+            self.keep(index, self.unescaped(_first_row([text], dialect)), Role.TITLE)
         rows = _rows(self._source, chain(head[self.header.line - 1 :], lines), self.header.line, dialect)
         needed = self.columns.named[-1] + 1
         for index, (line, cells) in zip(count(len(titles)), rows):

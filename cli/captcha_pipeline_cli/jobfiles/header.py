@@ -32,11 +32,18 @@ def looks_like_a_job(row: Row, columns: Columns, below: list[Row]) -> bool:
         return False
     if "pageurl" in columns.keys:
         return row.cells[columns.keys["pageurl"]].strip().lower().startswith(("http://", "https://"))
-    job_id = row.cells[columns.keys["job_id"]].strip()
-    if not job_id or job_id.endswith(":"):  # as in "Prepared by:"
+    at = columns.keys["job_id"]
+    job_id = row.cells[at].strip()
+    if not job_id or job_id.endswith(":") or row.filled < min(2, len(columns.used)):
         return False
-    as_full_as_a_job = min([len(columns.used) // 2 + 1, *(other.filled for other in below if other.filled)])
-    return row.filled >= max(min(2, len(columns.used)), as_full_as_a_job)
+    jobs = [other.cells for other in below if len(other.cells) > columns.named[-1]]
+    shapes = {_shape(cells[at].strip()) for cells in jobs if sum(bool(cells[i].strip()) for i in columns.used) > 1}
+    return not shapes or _shape(job_id) in shapes or row.filled >= max(3, len(columns.used))
+
+
+def _shape(job_id: str) -> tuple[bool, bool]:
+    """Enough to tell F-1001 from "Prepared by"."""
+    return " " in job_id, any(map(str.isdigit, job_id))
 
 
 def no_header(layout: Layout, line_word: str) -> str:

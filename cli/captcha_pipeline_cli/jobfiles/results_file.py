@@ -43,9 +43,7 @@ class ResultsFile:
         except OSError as error:
             raise self._unwritable(error) from None
         if self._is_workbook and not all(writing.fits(index, cells) for index, cells, _ in self._rows({})):
-            raise refusal(
-                path, "could not hold so long a cell, or so many rows. End --out in .csv."
-            )
+            raise refusal(path, "could not hold so long a cell, or so many rows. End --out in .csv.")
 
     def write(self, results: Results) -> None:
         """The file appears whole, or not at all."""

@@ -76,9 +76,8 @@ class Table:
                     return None
         if line == self.header.line or job_id.casefold() == self._folded_header[id_index]:  # again, in joined files
             if line != self.header.line and _folded(texts) != self._folded_header:
-                self.mistakes.give_up(
-                    Mistake(line, 1, "is a second header, with other columns. Keep one table a file.")
-                )
+                text = "is a second header, with other columns. Keep one table a file."
+                self.mistakes.give_up(Mistake(line, 1, text))
             self.keep(index, cells, Role.HEADER)
         elif (state_at := columns.results.get(RESULT_HEADINGS[0])) is not None and texts[state_at] == TITLE_MARK:
             self.keep(index, cells, Role.SUBTITLE)

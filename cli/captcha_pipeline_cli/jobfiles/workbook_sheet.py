@@ -59,15 +59,16 @@ class WorkbookSheet(Table):
                 self.keep(index, cells, Role.TITLE)
             elif index + 1 > self.header.line and self._is_merged_title(index, texts):
                 self.keep(index, cells, Role.SUBTITLE)
-            elif self._is_readable(index, texts, unreadable) and (
-                record := self.record(index, index + 1, texts, cells)
-            ):
-                hidden += index in self._sheet.hidden_rows
-                yield record
+            elif self._is_readable(index, texts, unreadable):
+                record = self.record(index, index + 1, texts, cells)
+                if record:
+                    hidden += index in self._sheet.hidden_rows
+                    yield record
         self._note_what_is_hidden(hidden)
 
     def _texts(self, cells: list[Cell]) -> tuple[list[str], dict[int, Unreadable]]:
-        texts, unreadable = [], {}
+        texts: list[str] = []
+        unreadable = {}
         for cell in cells:
             shown = cell if type(cell) is str else show(cell, self._date_format)
             if isinstance(shown, Unreadable):

@@ -101,13 +101,13 @@ def _digits(number: Decimal, tokens: list[str]) -> str:
     exponent_at = next((at for at, token in enumerate(tokens) if token.upper() in ("E+", "E-")), None)
     if exponent_at is None:
         return _fixed(number, tokens, grouped=bool(re.search("0,+0", shape)))
-    mantissa, (letter, plus), rest = tokens[:exponent_at], tokens[exponent_at], tokens[exponent_at + 1 :]
+    mantissa, marker, rest = tokens[:exponent_at], tokens[exponent_at], tokens[exponent_at + 1 :]
     if shape[:exponent_at].partition(".")[0].count("0") != 1:  # engineering notation
         raise UnknownFormat
     number = Context(prec=shape[:exponent_at].count("0"), rounding=ROUND_HALF_UP).plus(number)
     power = number.adjusted() if number else 0
-    sign = "-" if power < 0 else plus.strip("-")
-    return _fixed(number.scaleb(-power), mantissa) + letter + sign + _fixed(Decimal(abs(power)), rest)
+    sign = "-" if power < 0 else marker[1].strip("-")
+    return _fixed(number.scaleb(-power), mantissa) + marker[0] + sign + _fixed(Decimal(abs(power)), rest)
 
 
 def _fixed(number: Decimal, tokens: list[str], *, grouped: bool = False) -> str:

@@ -1,5 +1,6 @@
 """Writes one sheet as .xlsx, a row at a time. Text stays text, whatever it starts with."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from math import isfinite
@@ -10,6 +11,7 @@ from captcha_pipeline_cli.jobfiles.workbooks.sheet import Area, Cell, Number
 from captcha_pipeline_cli.jobfiles.workbooks.showing import shown_text
 
 _MAX_ROWS, _MAX_COLUMNS, _MAX_TEXT = 1_048_576, 16_384, 32_767
+_RICH_TEXT = re.compile("<r>.*</r>", re.DOTALL)
 _NOT_IN_NAMES = str.maketrans(dict.fromkeys("[]:*?/\\", "_"))
 
 
@@ -49,8 +51,9 @@ def write_sheet(
                 sheet.write_boolean(index, column, cell)
             elif isinstance(cell, Number) and isfinite(cell.value):
                 sheet.write_number(index, column, cell.value, style(cell.format, is_header))
-            elif text := shown_text(cell):
-                # Formatted as text, so that a correction keeps its leading zeros.
+            elif _RICH_TEXT.fullmatch(text := shown_text(cell)):  # whole, XlsxWriter would take it for its own markup
+                sheet.write_rich_string(index, column, text[0], text[1], text[2:], style("@", is_header))
+            elif text:  # formatted as text, so that a correction keeps its leading zeros
                 sheet.write_string(index, column, text, style("@", is_header))
     sheet.merge += [list(area) for area in merged]  # merge_range() would write rows ahead, which a stream cannot
     try:
