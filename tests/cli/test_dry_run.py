@@ -29,8 +29,12 @@ def test_it_names_fields_that_the_form_lacks_and_required_ones_left_empty(site):
     fields = {"a": {"name": "Ada"}, "b": {"nme": "Grace"}, "c": {"name": ""}}
     result = site.dry_run([{"job_id": key, "pageurl": site.url, "fields": value} for key, value in fields.items()])
     assert words(result.stdout) == [
+        "a would send:",
+        "LABEL FIELD VALUE",
+        "name Ada",
+        "",
         "JOBS FIRST PROBLEM",
-        '1 b the form has no field "nme"',
+        '1 b the form has no field "nme"; the nearest is "name"',
         '2 b the required field "name" is empty',
         "",
         "Fit their forms: 1 of 3 jobs. Nothing was bought or posted.",

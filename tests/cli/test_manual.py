@@ -20,6 +20,7 @@ from tests.cli.how_to import follow_how_to
 from tests.cli.terminal import command
 
 REFERENCE = (Path(__file__).parents[2] / "docs/reference/commands.md").read_text()
+SHEET_FLAGS = "--id-column --pageurl --encoding --sheet --ignore --map --set --date-format --files-dir"
 SECTIONS = dict(re.findall(r"^### (\S+)\n(.*?)(?=^##|\Z)", REFERENCE, re.DOTALL | re.MULTILINE))
 
 
@@ -31,7 +32,7 @@ def test_the_reference_has_a_section_for_each_command():
 def test_the_reference_gives_a_commands_flags_and_no_others(name):
     synopsis = re.search(r"```\n(.*?)```", SECTIONS[name], re.DOTALL)[1]
     synopsis = synopsis.replace("WHERE", "STACK --state --database-url").replace("STACK", "--stack --profile --region")
-    synopsis = synopsis.replace("SHEET", "--id-column --pageurl --encoding")
+    synopsis = synopsis.replace("SHEET", SHEET_FLAGS)
     options = [one for one in cli.commands[name].params if isinstance(one, click.Option) and not one.hidden]
     assert set(re.findall(r"--[a-z-]+", synopsis)) == {option.opts[0] for option in options}
 

@@ -68,7 +68,16 @@ def test_a_file_runs_to_its_end_and_a_second_run_repeats_nothing(terminal):
     ends = ["failed bad_sitekey", "unknown post_unconfirmed", "succeeded accepted", "succeeded accepted"]
 
     assert terminal.run(*terminal.own_database) == (1, ends)
-    assert terminal.lines[2] == dict(job_id="x", state="succeeded", reason="accepted", http_status=200, attempts=1)  # noqa: C408
+    assert terminal.lines[2] == {
+        "job_id": "x",
+        "state": "succeeded",
+        "reason": "accepted",
+        "http_status": 200,
+        "attempts": 1,
+        "receipt": site.reference("x"),
+        "site_message": None,
+        "detail": None,
+    }
     assert terminal.run(*terminal.own_database) == (1, ends)
     assert len(provider.submits()) == 4
     assert terminal.run(*terminal.own_database, "--retry-failed") == (1, ["succeeded accepted", *ends[1:]])

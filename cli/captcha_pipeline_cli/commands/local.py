@@ -1,53 +1,46 @@
 """run and demo."""
 
 import sys
-from pathlib import Path
+from typing import Any
 
 import click
 
 from captcha_pipeline_cli.commands import options
+from captcha_pipeline_cli.commands.job_flags import batch_of, job_flags, open_jobs
 
 
 @click.command()
-@options.job_file
+@job_flags
 @options.config
 @options.state
 @options.database_url
 @click.option("--retry-failed", is_flag=True, help="Give jobs that failed in an earlier run fresh attempts.")
 @click.option("--dry-run", is_flag=True, help="Compare the jobs with their forms; buy and post nothing.")
 @options.as_json
-def run(
-    jobs: Path,
-    id_column: str | None,
-    pageurl: str | None,
-    encoding: str | None,
-    config: Path | None,
-    state: Path | None,
-    database_url: str | None,
-    retry_failed: bool,
-    dry_run: bool,
-    as_json: bool,
-) -> None:
-    """Run a .jsonl, .json or .csv file of jobs on this machine.
+def run(**flags: Any) -> None:
+    """Run a workbook, CSV or JSON file of jobs on this machine.
 
     The key comes from CAPTCHAAI_API_KEY. Run it again on the same state to go on where it stopped. Exit status: 0 all
-    succeeded, 1 some did not, 2 nothing was started, 3 paused by an account error.
+    succeeded, 1 some did not, 2 nothing was started, 3 stopped by an account error, a hold or a site that is down.
 
     \b
     Example:
-      captcha-pipeline run filings.csv --pageurl https://portal.example.test/contact
+      captcha-pipeline run filings.xlsx --pageurl https://portal.example.test/contact --out results.xlsx
     """
-    from captcha_pipeline.config import load_settings
-    from captcha_pipeline_cli.jobfiles import JobFile
+    from captcha_pipeline.config import load_settings, settings_path
     from captcha_pipeline_cli.run import run_file
+    from captcha_pipeline_cli.run.state_folder import announce_state
 
-    settings = load_settings(config)
-    with JobFile(jobs, encoding=encoding, id_column=id_column, pageurl=pageurl) as job_file:
-        if dry_run:
+    settings = load_settings(flags["config"])
+    with open_jobs(flags) as jobs:
+        if flags["dry_run"]:
             from captcha_pipeline_cli.run.dry_run import dry_run_file
 
-            sys.exit(dry_run_file(job_file, settings, as_json=as_json))
-        sys.exit(run_file(job_file, settings, state, database_url, retry_failed=retry_failed, as_json=as_json))
+            sys.exit(dry_run_file(jobs, settings, limit=flags["limit"], as_json=flags["as_json"]))
+        batch = batch_of(jobs, flags)
+        if flags["database_url"] is None:
+            announce_state(flags["state"], beside=[jobs.path, settings_path(flags["config"])])
+        sys.exit(run_file(batch, settings, flags["state"], flags["database_url"], flags["retry_failed"]))
 
 
 @click.command()

@@ -9,7 +9,7 @@ from captcha_pipeline.store import DatabaseUnavailable
 from captcha_pipeline_cli.admin.backend import pages
 from captcha_pipeline_cli.admin.stack import Stack
 from captcha_pipeline_cli.errors import UserError
-from captcha_pipeline_cli.output.outcomes import JobOutcome, report
+from captcha_pipeline_cli.output.outcomes import JobOutcome
 from captcha_pipeline_cli.output.printing import counted, note
 from captcha_pipeline_cli.output.progress import progress
 
@@ -23,37 +23,28 @@ class Sent:
     content_hash: str
     message_id: str
     received: bool = False
+    target: str | None = None
 
     @property
     def job_id(self) -> str:
         return self.outcome.job_id
 
     def learn(self, row: Json | None, rejected_as: str | None) -> None:
-        if rejected_as:
+        if row and rejected_as in (Reason.CONFLICT, Reason.REPLACED):
+            self.outcome = JobOutcome.of_other_content(row, rejected_as)
+        elif rejected_as:
             self.outcome = JobOutcome(self.job_id, State.FAILED, rejected_as)
         elif row and row["content_hash"] != self.content_hash:
             if self.received:  # it ran and failed, and someone has corrected it since
-                self.outcome = JobOutcome(self.job_id, State.FAILED, Reason.REPLACED)
+                self.outcome = JobOutcome.of_other_content(row, Reason.REPLACED)
         elif row and (self.received or row["state"] != State.FAILED):  # an old failure is about to be reopened
-            self.outcome = JobOutcome(
-                self.job_id, State(row["state"]), row["reason"], row["http_status"], row["attempts"]
-            )
+            self.outcome, self.target = JobOutcome.of(row), row["target"]
         else:
             self.outcome = JobOutcome(self.job_id)
 
 
-def follow(sent: list[Sent], stack: Stack, *, as_json: bool) -> int:
-    """Prints how each job stands at the end, and returns the exit status."""
-    try:
-        status = _wait(sent, stack)
-    except KeyboardInterrupt:
-        note("The jobs go on without this command. `captcha-pipeline results` shows them.")
-        raise
-    report((one.outcome for one in sent), as_json=as_json)
-    return status
-
-
-def _wait(sent: list[Sent], stack: Stack) -> int:
+def follow(sent: list[Sent], stack: Stack, where: str) -> int:
+    """Keeps each job's outcome up to date, and returns the exit status. `where` is the stack's flags."""
     open_jobs, pause = sent, LONGEST_PAUSE / 50
     answered_at = hopeful_at = time.monotonic()
     with progress("Ended", len(sent)) as show_progress:
@@ -62,8 +53,8 @@ def _wait(sent: list[Sent], stack: Stack) -> int:
                 _look_up(open_jobs, stack)
                 if not (open_jobs := [one for one in open_jobs if not one.outcome.state.ended]):
                     return 0 if all(one.outcome.state is State.SUCCEEDED for one in sent) else 1
-                if why := _why_paused(stack):
-                    last_word, status = f"{stack.name} is paused: {why}. The jobs wait until `resume`.", 3
+                if why := _why_stopped(open_jobs, stack):
+                    last_word, status = f"{why}. The jobs wait until: captcha-pipeline resume{where}", 3
                     break
                 if any(one.outcome != JobOutcome(one.job_id) for one in open_jobs) or _holds_messages(stack):
                     hopeful_at = time.monotonic()
@@ -96,9 +87,16 @@ def _look_up(open_jobs: list[Sent], stack: Stack) -> None:
             one.learn(rows.get(one.job_id), rejections.get(one.message_id))
 
 
-def _why_paused(stack: Stack) -> str:
-    gates = stack.ask("status")["gates"]
-    return "; ".join(gate["detail"].rstrip(".") or gate["reason"] for gate in gates if gate["until"] is None)
+def _why_stopped(open_jobs: list[Sent], stack: Stack) -> str:
+    """A pause stops every job. A hold counts once the other targets' jobs have ended."""
+    shut = [gate for gate in stack.ask("status")["gates"] if gate["until"] is None]
+    pauses = [gate["detail"].rstrip(".") or gate["reason"] for gate in shut if gate["reason"] != Reason.TARGET_HELD]
+    if pauses:
+        return f"{stack.name} is paused: {'; '.join(pauses)}"
+    if all(one.outcome.reason == Reason.TARGET_HELD for one in open_jobs):
+        holds = {one.target: one.outcome.detail or "" for one in open_jobs}
+        return "; ".join(f"{target} is held: {detail.rstrip('.')}" for target, detail in holds.items())
+    return ""
 
 
 def _holds_messages(stack: Stack) -> bool:

@@ -1,18 +1,25 @@
 """`send`: a whole valid file to a stack's queue."""
 
+import signal
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from itertools import islice, tee
 
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline_cli.admin.batch import Batch
+from captcha_pipeline_cli.admin.preview import preview
 from captcha_pipeline_cli.admin.stack import Stack
 from captcha_pipeline_cli.errors import UserError
 from captcha_pipeline_cli.jobfiles import Entry, JobFile
-from captcha_pipeline_cli.output.outcomes import JobOutcome
+from captcha_pipeline_cli.output.next_steps import advise
+from captcha_pipeline_cli.output.outcomes import JobOutcome, report
 from captcha_pipeline_cli.output.printing import counted, note, print_json, say
 from captcha_pipeline_cli.output.progress import progress
+from captcha_pipeline_cli.send.attachments import upload_attachments
+from captcha_pipeline_cli.send.choice import Choice
 from captcha_pipeline_cli.send.following import Sent, follow
 from captcha_pipeline_functions.sqs import in_batches
 
@@ -21,34 +28,68 @@ _PROBLEMS_SHOWN = 10
 _AGAIN = "Sending the file again is safe: no job is posted twice."
 
 
-def send_file(job_file: JobFile, stack: Stack, *, wait: bool, as_json: bool) -> int:
+def send_file(batch: Batch, stack: Stack, *, wait: bool) -> int:
     """Returns the exit status."""
-    _require_declared_targets(job_file, stack.settings(), stack.name)
+    jobs, settings = batch.jobs, stack.settings()
+    _require_declared_targets(jobs, settings, stack.name)
+    choice = Choice(jobs, stack, batch.limit)
+    preview(batch, choice.entries(), settings, lambda job: stack.ask("compare", job=job))
+    if jobs.has_files:
+        upload_attachments(filter(choice.includes, jobs), jobs.attached.folder, stack, bar=not batch.as_json)
     sent: list[Sent] = []
     try:
-        with progress("Sent", len(job_file), bar=not as_json) as show_progress:
-            for one in _send(job_file, stack):
+        with _stopping_like_ctrl_c() if batch.out else nullcontext():
+            is_whole = _send_all(choice, stack, sent, print_ids=batch.as_json and not wait, bar=not batch.as_json)
+            if is_whole:
+                (note if batch.as_json or wait else say)(f"Sent {counted(len(sent), 'job')} to {stack.name}.")
+            status = follow(sent, stack, batch.next_commands.where) if is_whole and wait else int(not is_whole)
+    except KeyboardInterrupt:
+        note(f"The jobs that were sent go on. To see them: captcha-pipeline results{batch.next_commands.where}")
+        raise
+    finally:
+        is_written = not (sent or choice.ended) or batch.write_results(choice.outcomes(sent))
+    if is_whole and wait:
+        advise(report(choice.outcomes(sent), as_json=batch.as_json), batch.next_commands)
+    if left := len(jobs) - len(choice) - len(choice.ended):
+        note(f"Past --limit: {counted(left, 'job')}. To send the rest:")
+        note(f"  {batch.next_commands.again}")
+    return status or int(not is_written)
+
+
+def _send_all(choice: Choice, stack: Stack, sent: list[Sent], *, print_ids: bool, bar: bool) -> bool:
+    """Adds to `sent` as it goes. False if it broke off."""
+    try:
+        with progress("Sent", len(choice), bar=bar) as show_progress:
+            for one in _send(choice.entries(), stack):
                 sent.append(one)
                 show_progress(len(sent))
-                if as_json and not wait:
+                if print_ids:
                     print_json({"job_id": one.job_id, "message_id": one.message_id})
     except UserError as error:
         if not sent:
             raise
         for line in str(error).splitlines():
             note(line)
-        return 1
     finally:
-        if 0 < len(sent) < len(job_file):
-            note(f"Only {len(sent):,} of {len(job_file):,} jobs were sent. {_AGAIN}")
-    (note if as_json or wait else say)(f"Sent {counted(len(sent), 'job')} to {stack.name}.")
-    return follow(sent, stack, as_json=as_json) if wait else 0
+        if 0 < len(sent) < len(choice):
+            note(f"Only {len(sent):,} of {len(choice):,} jobs were sent. {_AGAIN}")
+    return len(sent) == len(choice)
+
+
+@contextmanager
+def _stopping_like_ctrl_c() -> Iterator[None]:
+    """So that SIGTERM leaves a results file too."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _require_declared_targets(job_file: JobFile, settings: Settings, stack_name: str) -> None:
     now = datetime.now(UTC)
     first_job_with: dict[str, str] = {}
-    for job in job_file:
+    for job in map(settings.with_defaults, job_file):
         try:
             settings.authorize(job.pageurl, job.submit_url, job.type, now)
         except Permanent as refusal:
@@ -60,8 +101,8 @@ def _require_declared_targets(job_file: JobFile, settings: Settings, stack_name:
         raise UserError("\n".join([*lines, f"Nothing was sent. New settings reach {stack_name} with a deploy."]))
 
 
-def _send(job_file: JobFile, stack: Stack) -> Iterator[Sent]:
-    entries, ahead = tee(job_file.entries())
+def _send(chosen: Iterator[Entry], stack: Stack) -> Iterator[Sent]:
+    entries, ahead = tee(chosen)
     for bodies in in_batches(entry.body for entry in ahead):
         yield from _send_batch(list(islice(entries, len(bodies))), stack)
 
