@@ -61,7 +61,7 @@ class Bucket:
 
     @cached_property
     def _s3(self) -> "S3Client":
-        return boto3.client("s3", config=_PATIENCE)
+        return boto3.Session().client("s3", config=_PATIENCE)  # the default session is not safe among threads
 
 
 def _outage(what: str) -> Transient:

@@ -5,6 +5,7 @@ five, so all five bodies exist at once. Several rounds show whether memory is gi
 """
 
 import json
+import logging
 import multiprocessing
 import os
 import random
@@ -38,6 +39,7 @@ def peak_mb():
 
 
 def work(pipe, endpoint, table, conninfo, key, files):
+    logging.disable()
     os.environ["AWS_ENDPOINT_URL"] = endpoint
     database = Database(conninfo, JOBS)
     apply_migrations(database)

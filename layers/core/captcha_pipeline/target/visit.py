@@ -112,8 +112,8 @@ class Visit:
             return result
         self._is_reusable = result.verdict is Verdict.ACCEPTED
         if self._is_reusable and plan.unplaced:
-            note = f"not sent, since no step had such a control: {printable(', '.join(plan.unplaced))}"
-            return replace(result, detail=f"{result.detail}; {note}")
+            keys = printable(", ".join(plan.unplaced))
+            return replace(result, caveat=f"not sent, since no step had such a control: {keys}")
         return result
 
     def describe(self, deadline: Deadline) -> dict[str, Any]:
