@@ -65,7 +65,7 @@ CASES = {
     ),
     "the post keeps the lease": (record("solving"), on.PostBegun(), moved("posting", "solved")),
     "a step keeps the lease": (record("posting"), on.StepAnswered(), moved("solving", "next_step")),
-    "accepted": (record("posting"), on.Accepted(), moved("succeeded", "accepted", due_at=None)),
+    "accepted": (record("posting"), on.Accepted("but"), moved("succeeded", "accepted", "but", due_at=None)),
     "accepted late": (record("unknown", in_doubt=True), on.Accepted(), moved("succeeded", "accepted", in_doubt=False)),
     "waiting is free": (record("solving"), on.Postponed(Reason.PAUSED, "why"), parked("paused", "why", attempts=0)),
     "failed with no message": (record("solving"), FOR_GOOD, moved("failed", "bad_form", "why", due_at=NOON)),

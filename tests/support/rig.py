@@ -48,6 +48,8 @@ def to_toml(table):
     def value(item):
         if isinstance(item, dict):
             return "{ " + ", ".join(f"{json.dumps(key)} = {value(inner)}" for key, inner in item.items()) + " }"
+        if isinstance(item, list):
+            return "[" + ", ".join(map(value, item)) + "]"
         return json.dumps(item)
 
     return "".join(f"{name} = {value(item)}\n" for name, item in table.items())

@@ -6,6 +6,7 @@ from contextlib import suppress
 from captcha_pipeline.admin.check_notices import send_notices
 from captcha_pipeline.admin.checks import run_checks
 from captcha_pipeline.admin.context import Context
+from captcha_pipeline.admin.lookups import look_up_due
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.failures import Wait
 from captcha_pipeline.model.listener import log_unexpected
@@ -32,6 +33,7 @@ def sweep(pipeline: Context, deadline: Deadline) -> None:
         with suppress(Wait):  # no key; the next job says so
             _watch_orphans(pipeline, soon.within(min(soon.left / 2, http_timeout)))
     _apart(send_notices, pipeline, deadline.within(http_timeout))
+    _apart(look_up_due, pipeline, deadline)
 
 
 def _apart(chore: Callable[[Context, Deadline], object], pipeline: Context, deadline: Deadline) -> None:

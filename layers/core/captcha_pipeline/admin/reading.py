@@ -16,7 +16,7 @@ from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.job import JobId
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.rules.lanes import Gate, target_of
-from captcha_pipeline.store import decisions, gates, reports
+from captcha_pipeline.store import decisions, gates, lookups, reports
 
 MAX_PAGE = 1000
 MAX_PAGE_BYTES = 4_000_000  # Lambda returns 6 MB at most
@@ -63,7 +63,13 @@ class Show(Operation):
         if not found and not rejections:
             raise decisions.no_such_job(self.job_id)
         history = pipeline.store.run(deadline, reports.history, self.job_id, MAX_PAGE)
-        return {"job": _public(found[0]) if found else None, "history": history, "rejections": rejections}
+        lookup = pipeline.store.run(deadline, lookups.report, self.job_id)
+        return {
+            "job": _public(found[0]) if found else None,
+            "history": history,
+            "rejections": rejections,
+            "lookup": lookup,
+        }
 
 
 class List(Operation):

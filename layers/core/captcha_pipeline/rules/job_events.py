@@ -42,8 +42,9 @@ class StepAnswered(Event):
     """The reply is another step of the form, so nothing is filed yet."""
 
 
+@dataclass(frozen=True)
 class Accepted(Event):
-    pass
+    caveat: str = ""  # such as a field that no step had a control for
 
 
 class Postponed(Explained):

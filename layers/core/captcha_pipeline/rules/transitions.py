@@ -67,8 +67,8 @@ def _next(record: Record, event: on.Event, at: Moment) -> Record:
             return _move(record, at, State.POSTING, Reason.SOLVED, due_at=record.due_at)
         case on.StepAnswered():
             return _move(record, at, State.SOLVING, Reason.NEXT_STEP, due_at=record.due_at)
-        case on.Accepted():
-            return _move(record, at, State.SUCCEEDED, Reason.ACCEPTED, in_doubt=False)
+        case on.Accepted(caveat):
+            return _move(record, at, State.SUCCEEDED, Reason.ACCEPTED, caveat, in_doubt=False)
         case on.Postponed(reason, detail):
             return _park(_refunded(record), at, reason, detail)
         case on.FailedForGood(reason, detail):

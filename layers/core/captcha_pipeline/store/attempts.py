@@ -48,7 +48,7 @@ def record_success(tx: Transaction, claim: Claim, result: PostResult) -> Outcome
     if not record:
         return Done()
     if record.takes_success_from(claim.fence):
-        record = apply(_with_facts(record, claim, result), Accepted(), tx.moment)
+        record = apply(_with_facts(record, claim, result), Accepted(result.caveat), tx.moment)
         if not record.check_name:
             holds.count_success(tx, record.target)
     record, outcome = answer(record, claim.delivery, tx.clock)
