@@ -4,6 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.failures import Failure, Hold, Transient
 from captcha_pipeline.model.job import parse_job
@@ -129,6 +130,12 @@ def test_one_jobs_missing_page_is_no_refusal(portal):
     client = Client(portal)
     assert client.failure(pageurl=f"{portal.url}/typo").reason == "page_error"
     assert client.file() is Verdict.ACCEPTED
+
+
+def test_a_lookup_gets_a_session_though_the_forms_page_is_gone(portal):
+    with Client(portal).start(pageurl=f"{portal.url}/filed-already") as visit:
+        reply = visit.signed_in_fetcher(soon()).get("it", Url.parse(f"{portal.url}/filings?ref=1"), soon(), {}, [])
+    assert b"nothing on file" in reply.body
 
 
 @pytest.mark.parametrize(

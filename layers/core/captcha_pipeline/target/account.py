@@ -4,7 +4,7 @@ import random
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from uuid import uuid4
 
 from captcha_pipeline.base.deadline import Deadline
@@ -38,17 +38,19 @@ class Account:
 
     def load(self, url: Url, deadline: Deadline) -> tuple[Fetcher, Page]:
         """A signed-in session, which is the caller's alone, and the form's page in it. Raises a Failure."""
-        if fetcher := self._take_session():
-            try:
-                page = load_page(fetcher, "the page", url, deadline.within(self._http_timeout))
-                if page_meets(self._sign_in.signed_in, page):
-                    return fetcher, page
-            except Failure as failure:  # to someone who is signed out, sites also answer 401, 403 or 404
-                if is_temporary(failure):
-                    self.give_back(fetcher)
-                    raise
+        if reused := self._reuse(url, deadline):
+            return reused
         with self._signing_in(deadline) as (attempt, limit):
             return attempt.fetcher, attempt.confirm(url, limit)
+
+    def session(self, url: Url, deadline: Deadline) -> Fetcher:
+        """As `load`, for a caller who does not need the form's page, which may be gone once it is filed."""
+        if reused := self._reuse(url, deadline):
+            return reused[0]
+        with self._signing_in(deadline) as (attempt, limit):
+            if attempt.result is not Result.ACCEPTED:
+                attempt.confirm(url, limit)
+            return attempt.fetcher
 
     def give_back(self, fetcher: Fetcher) -> None:
         self._idle.append(fetcher)
@@ -61,10 +63,19 @@ class Account:
                 attempt.result = Result.NO_ANSWER  # or repeating the test would hold a target that works
             return attempt.result is Result.ACCEPTED
 
-    def _take_session(self) -> Fetcher | None:
-        with suppress(IndexError):
-            return self._idle.pop()  # the last one used is the least likely to have expired
-        return None
+    def _reuse(self, url: Url, deadline: Deadline) -> tuple[Fetcher, Page] | None:
+        try:
+            fetcher = self._idle.pop()  # the last one used is the least likely to have expired
+        except IndexError:
+            return None
+        try:
+            page = load_page(fetcher, "the page", url, deadline.within(self._http_timeout))
+        except Failure as failure:
+            if is_temporary(failure):
+                self.give_back(fetcher)
+                raise
+            return None  # to someone who is signed out, sites also answer 401, 403 or 404
+        return (fetcher, page) if page_meets(self._sign_in.signed_in, page) else None
 
     @contextmanager
     def _signing_in(self, deadline: Deadline) -> Iterator[tuple[SignInAttempt, Deadline]]:

@@ -11,9 +11,10 @@ from captcha_pipeline.config.sign_in import SignIn
 from captcha_pipeline.http.session import HttpError, Reply
 from captcha_pipeline.model.failures import Failure, Hold, Transient, Wait
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.target.fetching import ACCEPT_PAGES, SEE_ELSEWHERE, Fetcher, location, require_declared
+from captcha_pipeline.target.fetching import ACCEPT_PAGES, Fetcher, require_declared
 from captcha_pipeline.target.forms.page import Page
 from captcha_pipeline.target.judging import page_meets
+from captcha_pipeline.target.posting import follow
 from captcha_pipeline.target.sign_in_form import extra_check, fill_sign_in, password_boxes
 from captcha_pipeline.target.sign_in_ledger import SIGN_IN_HOLD, Result
 
@@ -57,11 +58,9 @@ class SignInAttempt:
             self.result = Result.NO_ANSWER
             raise
         self._status = reply.status
-        with suppress(Failure):  # the form's page can still tell
-            if reply.status in SEE_ELSEWHERE and "Location" in reply.headers:
-                self._landing = load_page(self.fetcher, "the next page", location(reply), deadline)
-            else:
-                self._landing = _as_page(reply)
+        if landing := follow(self.fetcher, reply, deadline, self._headers["Referer"]).page:
+            with suppress(Failure):  # the form's page can still tell
+                self._landing = _as_page(landing)
         if self._landing and self._is_signed_in(self._landing):
             self.result = Result.ACCEPTED
 

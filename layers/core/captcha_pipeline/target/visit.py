@@ -67,9 +67,10 @@ class Visit:
         return self._pages[-1]
 
     def signed_in_fetcher(self, deadline: Deadline) -> Fetcher:
-        """For the target's other pages. Only the form's page tells whether a session still holds."""
+        """For the target's other pages, in place of `open`."""
         if self._account:
-            self.page(deadline)
+            self._fetcher = self._account.session(Url.parse(self._job.pageurl), deadline)
+            self._is_reusable = True
         return self._fetcher
 
     def open(self, deadline: Deadline) -> Challenge | None:
