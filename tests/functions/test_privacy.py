@@ -1,4 +1,7 @@
-"""The API key, tokens and field values appear in no log line, exception text, metric or stored detail."""
+"""The API key, tokens and field values appear in no log line, exception text, metric or stored detail.
+
+The one exception is `site_message`, the site's own words, which may echo a value but never a token.
+"""
 
 import json
 import logging
@@ -22,6 +25,7 @@ def test_nothing_private_leaves_through_logs_errors_or_metrics(deployment, capsy
         (site, "page", Reset()),
         (site, "post", Status(500, echo, after=True)),
         (site, "post", Refuse()),
+        (site, "post", lambda post: Status(500, f"Debug: {post.value('g-recaptcha-response')}", after=True)),
         (site, "post", Status(302, headers={"Location": f"/login?next={VALUE}"})),
         (provider, "submit", Status(502, echo)),
         (provider, "submit", Code(f"ERROR_BAD_PARAMETERS {echo}")),
@@ -55,12 +59,16 @@ def test_nothing_private_leaves_through_logs_errors_or_metrics(deployment, capsy
     deployment.drain()
     sweeper.handler({}, deployment.context())
 
-    answers = [admin.handler({"action": action}, deployment.context()) for action in ("status", "list")]
-    stored = [rig.sql(f"SELECT * FROM captcha_{table}") for table in ("jobs", "history", "results", "rejections")]
+    answers = [admin.handler({"action": action}, deployment.context()) for action in ("list", "status", "events")]
+    sites_words = str([(row.pop("site_message"), row.pop("suggested_rule")) for row in answers[0]["jobs"]])
+    tables = ("jobs", "history", "results", "rejections", "events", "outcomes", "gates")
+    stored = [rig.sql(f"SELECT * FROM captcha_{table}") for table in tables]
     seen = "".join([*capsys.readouterr(), caplog.text, str(answers), str(stored)])
     for expected in ("job changed", "message rejected", "RuntimeError", "JobDuration", "SlotsInUse", "account_error"):
         assert expected in seen
     tokens = [task.answer for task in provider.tasks()]
     assert len(tokens) > len(faults)
     assert [private for private in (provider.key, VALUE, *tokens) if private in seen] == []
+    assert "Debug" in sites_words
+    assert [token for token in tokens if token in sites_words] == []
     assert rig.job("bug").state == "unknown"
