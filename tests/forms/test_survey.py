@@ -47,7 +47,13 @@ def test_a_description_shows_the_form_and_nothing_private():
         ("topic", True, [{"value": "Sales", "label": "Sales"}]),
         ("agree", True, []),
     ]
-    assert found["widget"] == dict(type="turnstile", sitekey="T", invisible=False, action=None, enterprise=False)
+    assert found["widget"] == {
+        "type": "turnstile",
+        "sitekey": "T",
+        "invisible": False,
+        "action": None,
+        "enterprise": False,
+    }
 
 
 @pytest.mark.parametrize(

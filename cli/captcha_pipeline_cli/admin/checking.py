@@ -1,68 +1,70 @@
 """`check` and `doctor`. The library does the looking, so that on a stack it is done from the stack."""
 
 from dataclasses import asdict
+from pathlib import Path
 
 from captcha_pipeline.admin.diagnosis import Finding
-from captcha_pipeline.admin.operations import Json
+from captcha_pipeline.admin.operation import Json
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline_cli.admin.backend import Place
+from captcha_pipeline_cli.admin.form_report import command_line, print_form, print_warnings, toml_text
+from captcha_pipeline_cli.admin.template import require_new_sheet, write_template
 from captcha_pipeline_cli.errors import UserError
 from captcha_pipeline_cli.local.hosting import api_key
 from captcha_pipeline_cli.output.printing import note, print_json, print_table, say
 
-_CHOICES_SHOWN = 12
 _OTHER_FUNCTIONS = 2  # the sweeper and the admin function
 
 
-def check(place: Place, url: str, form: str | None, image_selector: str | None, *, solve: bool, as_json: bool) -> int:
-    """Returns the exit status."""
+def check(place: Place, request: Json, template: Path | None, *, as_json: bool) -> int:
+    """`request` holds the keys of the admin event. Returns the exit status."""
     settings = place.local_settings()
-    if solve and not place.stack:
+    if template:
+        require_new_sheet(template)
+    if request["solve"] and not place.stack:
         api_key()
     with place.open(settings, create=True) as backend:
-        if solve:
+        if request["solve"]:
             note("Loading the page and solving its CAPTCHA. This can take a minute or two.")
-        answer = backend.ask("check", url=url, form=form, image_selector=image_selector, solve=solve)
+        answer = backend.ask("check", **request)
     if as_json:
         print_json(answer)
     else:
-        _print_check(answer)
+        _print_check(answer, solve=request["solve"])
+    if template:
+        _offer_template(template, answer, place, request)
     if problem := answer["problem"]:
         return 3 if problem["reason"] in (Reason.ACCOUNT_ERROR, Reason.NO_KEY, Reason.PAUSED) else 1
     return 0
 
 
-def _print_check(answer: Json) -> None:
-    if form := answer["form"]:
-        print_table(
-            [
-                ("Target", answer["target"]),
-                ("Page", answer["page"]),
-                ("Form", f"{form['method']} {form['action']} ({form['encoding']}, {form['charset']})"),
-                ("Widget", _widget(answer["widget"]) if answer["widget"] else "none found"),
-            ]
-        )
-        say()
-        print_table(map(_control, answer["controls"]), ("field", "kind", "notes", "choices"))
-        say()
+def _print_check(answer: Json, *, solve: bool) -> None:
+    if answer["form"]:
+        print_form(answer)
+    if lacking := answer.get("lacking"):
+        say(f"Add to the target {answer['target']}, unless each job gives them:")
+        for key, value in lacking.items():
+            say(f"  {key} = {toml_text(value)}")
+    print_warnings(answer)
     if problem := answer["problem"]:
         say(f"Problem ({problem['reason']}): {problem['detail']}")
     elif answer["solve_seconds"] is not None:
         say(f"Solved in {answer['solve_seconds']} s. The token was dropped, and nothing was posted.")
     else:
-        say("Nothing was bought or posted.")
+        say(f"{'This page needs no solve. ' if solve else ''}Nothing was bought or posted.")
 
 
-def _widget(widget: Json) -> str:
-    traits = [key if value is True else f"{key} {value}" for key, value in widget.items() if value and key != "type"]
-    return ", ".join([widget["type"] or "unsupported", *traits])
-
-
-def _control(control: Json) -> tuple[str, ...]:
-    notes = [key.replace("_", " ") for key in ("required", "disabled", "has_default") if control[key]]
-    choices = control["options"]
-    more = [f"and {len(choices) - _CHOICES_SHOWN} more (see --json)"] if len(choices) > _CHOICES_SHOWN else []
-    return control["name"], control["kind"], ", ".join(notes), " | ".join(choices[:_CHOICES_SHOWN] + more)
+def _offer_template(path: Path, answer: Json, place: Place, request: Json) -> None:
+    if not answer["form"]:
+        note(f"{path} was not written, since no form was read.")
+        return
+    if "fields" not in answer:
+        raise UserError(f"{path} was not written: the stack runs an earlier release. Deploy this one.")
+    write_template(path, answer["fields"])
+    where = {"--stack": place.stack, "--config": place.config, "--state": place.state}
+    flags = (part for flag, value in where.items() if value for part in (flag, value))
+    next_command = command_line("send" if place.stack else "run", path, "--pageurl", request["url"], *flags)
+    note(f"Wrote {path}. Fill in a row for each job, then: {next_command}")
 
 
 def doctor(place: Place, *, as_json: bool) -> int:
@@ -89,10 +91,10 @@ def doctor(place: Place, *, as_json: bool) -> int:
 def _quota(unreserved: int, threads: int, reserved: bool) -> Finding:
     workers = max(threads, 2)
     needed = _OTHER_FUNCTIONS + (0 if reserved else workers)
-    room = f"the account has {unreserved} unreserved executions"
+    spare = f"the account has {unreserved} unreserved executions"
     if unreserved < needed:
-        return Finding("Lambda quota", "problem", f"{room}, and the stack needs {needed}. Ask AWS for a higher quota.")
+        return Finding("Lambda quota", "problem", f"{spare}, and the stack needs {needed}. Ask AWS for a higher quota.")
     if not reserved:
         risk = "Other functions can crowd the workers out; set aws.reserve_concurrency"
-        return Finding("Lambda quota", "warning", f"{room}. {risk} once there are {100 + workers}.")
-    return Finding("Lambda quota", "ok", f"{room}, and the workers have their own")
+        return Finding("Lambda quota", "warning", f"{spare}. {risk} once there are {100 + workers}.")
+    return Finding("Lambda quota", "ok", f"{spare}, and the workers have their own")

@@ -14,7 +14,7 @@ from captcha_pipeline_cli.errors import UserError
 def _page(text: str) -> str:
     from captcha_pipeline_cli.admin.first_settings import declarable_page
 
-    return declarable_page(text).without_query
+    return str(declarable_page(text))
 
 
 def _line(text: str) -> str:
@@ -59,20 +59,21 @@ def _new_file(_context: click.Context, _parameter: click.Parameter, path: Path |
 )
 @click.option("--max-per-minute", type=click.IntRange(1), default=60, metavar="N", help="Its rate limit. Default: 60.")
 @click.option("--threads", type=click.IntRange(1), default=5, metavar="N", help="Your plan's threads. Default: 5.")
-def init(config: Path, url: str, authorization: str, success: str, max_per_minute: int, threads: int) -> None:
+@click.option("--form", type=_line, metavar="SELECTOR", help="The form, on a page with several.")
+@click.option("--offline", is_flag=True, help="Do not load the page.")
+def init(config: Path, offline: bool, **answers: Any) -> None:
     """Write a commented pipeline.toml for a first target.
 
-    It asks for what the flags do not give, and never overwrites a file.
+    It asks for what the flags do not give, and never overwrites a file. Once the authorization is stated, it loads
+    the page to learn its form and CAPTCHA. It posts nothing.
 
     \b
     Example:
       captcha-pipeline init --url https://app.example.test/contact
     """
-    from captcha_pipeline_cli.admin.first_settings import declarable_page, write_settings
-    from captcha_pipeline_cli.output.printing import say
+    from captcha_pipeline_cli.admin import first_settings
 
-    write_settings(config, declarable_page(url), authorization, success, max_per_minute, threads)
-    say(f"Wrote {config}. Next: captcha-pipeline check {url}")
+    first_settings.init(config, first_settings.Answers(**answers), offline=offline)
 
 
 @click.command()
@@ -107,7 +108,7 @@ def set_key(**where: Any) -> None:
 @options.stack_or_state
 @options.as_json
 def doctor(as_json: bool, **where: Any) -> None:
-    """Check the settings, database, key, plan and authorizations.
+    """Check the settings, database, key, plan, authorizations and sign-ins.
 
     On a stack it also checks the account's Lambda quota. It buys nothing. Exit status 1 means a problem.
 
@@ -126,13 +127,20 @@ def doctor(as_json: bool, **where: Any) -> None:
 @click.option("--solve", is_flag=True, help="Also buy one solve, and say whether it worked and how long it took.")
 @click.option("--form", metavar="SELECTOR", help="The form, on a page with several.")
 @click.option("--image-selector", metavar="SELECTOR", help="The picture of an image CAPTCHA.")
+@click.option(
+    "--template",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Write an empty job sheet for the form, as .csv or .xlsx.",
+)
 @options.config
 @options.stack_or_state
 @options.as_json
-def check(url: str, solve: bool, form: str | None, image_selector: str | None, as_json: bool, **where: Any) -> None:
+def check(template: Path | None, as_json: bool, **flags: Any) -> None:
     """Show the form, fields and widget on a declared target's page.
 
-    It posts nothing and shows no token. On a stack, the page is loaded from the stack's address.
+    It proposes the settings that the target lacks. It posts nothing and shows no token. On a stack, the page is
+    loaded from the stack's address.
 
     \b
     Example:
@@ -141,4 +149,5 @@ def check(url: str, solve: bool, form: str | None, image_selector: str | None, a
     from captcha_pipeline_cli.admin import checking
     from captcha_pipeline_cli.admin.backend import Place
 
-    sys.exit(checking.check(Place(**where), url, form, image_selector, solve=solve, as_json=as_json))
+    request = {key: flags.pop(key) for key in ("url", "form", "image_selector", "solve")}
+    sys.exit(checking.check(Place(**flags), request, template, as_json=as_json))
