@@ -7,6 +7,7 @@ from pydantic_core import to_jsonable_python
 
 from captcha_pipeline.admin import form_check
 from captcha_pipeline.admin.checks import Checks
+from captcha_pipeline.admin.comparing import Compare
 from captcha_pipeline.admin.context import Context
 from captcha_pipeline.admin.diagnosis import diagnose
 from captcha_pipeline.admin.events import Events
@@ -55,6 +56,7 @@ ACTIONS: dict[str, type[Operation]] = {
     "pause": Pause,
     "resume": Resume,
     "check": Check,
+    "compare": Compare,
     "doctor": Doctor,
     "checks": Checks,
     "events": Events,
