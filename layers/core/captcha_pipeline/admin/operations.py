@@ -2,38 +2,23 @@
 
 from typing import Any
 
-from pydantic import StrictBool, ValidationError
+from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from captcha_pipeline.admin import form_check
 from captcha_pipeline.admin.checks import Checks
 from captcha_pipeline.admin.comparing import Compare
 from captcha_pipeline.admin.context import Context
 from captcha_pipeline.admin.diagnosis import diagnose
 from captcha_pipeline.admin.events import Events
+from captcha_pipeline.admin.form_check import FormCheck
 from captcha_pipeline.admin.managing import Cancel, Pause, Resolve, Resume
 from captcha_pipeline.admin.operation import Json as Json
 from captcha_pipeline.admin.operation import Operation
 from captcha_pipeline.admin.reading import MAX_PAGE as MAX_PAGE
 from captcha_pipeline.admin.reading import List, Show, Status
 from captcha_pipeline.base.deadline import Deadline
-from captcha_pipeline.base.validation import Selector, problems_in
-from captcha_pipeline.model.captcha_types import CaptchaType
-from captcha_pipeline.model.job import Job, UrlText
+from captcha_pipeline.base.validation import problems_in
 from captcha_pipeline.store.decisions import Refused
-
-
-class Check(Operation):
-    url: UrlText
-    form: Selector | None = None
-    image_selector: Selector | None = None
-    solve: StrictBool = False
-
-    def perform(self, pipeline: Context, deadline: Deadline) -> Json:
-        keys = {"job_id": "check", "pageurl": self.url, "form": self.form}
-        if self.image_selector:  # the answer goes nowhere, so any field will do
-            keys |= {"type": CaptchaType.IMAGE, "image_selector": self.image_selector, "token_field": "_answer"}
-        return form_check.check(pipeline, Job.model_validate(keys), deadline, solve=self.solve)
 
 
 class Doctor(Operation):
@@ -55,7 +40,7 @@ ACTIONS: dict[str, type[Operation]] = {
     "cancel": Cancel,
     "pause": Pause,
     "resume": Resume,
-    "check": Check,
+    "check": FormCheck,
     "compare": Compare,
     "doctor": Doctor,
     "checks": Checks,
