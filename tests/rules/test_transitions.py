@@ -20,7 +20,7 @@ ERROR, DOUBT = on.AttemptFailed(Reason.PAGE_ERROR, "why"), on.Unconfirmed(Reason
 FOR_GOOD = on.FailedForGood(Reason.BAD_FORM, "why")
 EVENTS = [
     *(on.Parked(Reason.PAUSED), on.Requeued(), on.TooLate(), on.Admitted("s2", 175), on.PostBegun()),
-    *(on.StepAnswered(), on.Accepted(), on.Postponed(Reason.PAUSED), FOR_GOOD, ERROR, DOUBT, on.LeaseExpired()),
+    *(on.StepAnswered(), on.Accepted(), on.Postponed(Reason.TARGET_BUSY), FOR_GOOD, ERROR, DOUBT, on.LeaseExpired()),
     *(on.Reopened(Reason.REOPENED), on.Cancelled(), on.Withdrawn(), on.FoundPosted(Reason.LOOKED_UP)),
     *(on.FoundNotPosted(), on.RetryOrdered()),
 ]
@@ -83,6 +83,21 @@ CASES = {
         record("solving", check_name="c"),
         ERROR,
         moved("failed", "page_error", "why", due_at=None),
+    ),
+    "a check is no free probe": (
+        record("solving", check_name="c"),
+        on.AttemptFailed(Reason.UNSOLVABLE, "why", is_probe=True),
+        moved("failed", "unsolvable", "why", due_at=None),
+    ),
+    "a check does not wait for a busy site": (
+        record("solving", check_name="c"),
+        on.Postponed(Reason.TARGET_BUSY, "why"),
+        moved("failed", "target_busy", "why", due_at=None),
+    ),
+    "a check waits for anything else": (
+        record("solving", check_name="c"),
+        on.Postponed(Reason.PROVIDER_BUSY, "why"),
+        parked("provider_busy", "why", attempts=0),
     ),
     "unconfirmed": (record("posting"), DOUBT, moved("unknown", "post_unconfirmed", "why", in_doubt=True, due_at=None)),
     "unconfirmed, at a target that is gone": (
@@ -176,8 +191,9 @@ def test_chance_adds_up_to_a_quarter_to_a_retrys_delay():
 
 def test_the_table_lists_exactly_the_transitions_that_can_happen():
     reached = {type(event): {} for event in EVENTS}
-    for event, state, target, attempts, in_doubt in product(EVENTS, State, "ab", (1, 3), (False, True)):
-        before = record(state, target=target, attempts=attempts, in_doubt=in_doubt)
+    kinds = [{}, {"attempts": 3}, {"attempts": 3, "in_doubt": True}, {"check_name": "c"}]
+    for event, state, target, kind in product(EVENTS, State, "ab", kinds):
+        before = record(state, target=target, **kind)
         if can_apply(before, event):
             reached[type(event)].setdefault(state, set()).add(apply(before, event, AT).state)
         else:

@@ -48,7 +48,7 @@ class Accepted(Event):
 
 
 class Postponed(Explained):
-    """A delay that costs no attempt."""
+    """A delay that costs no attempt. A check's run that meets a busy site fails instead."""
 
 
 class FailedForGood(Explained):
@@ -105,7 +105,7 @@ TRANSITIONS: dict[type[Event], dict[State, set[State]]] = {
     PostBegun: {_S: {_P}},
     StepAnswered: {_P: {_S}},
     Accepted: {_P: {_SUCCEEDED}, _UNKNOWN: {_SUCCEEDED}},
-    Postponed: {_S: {_W}, _P: {_W}},
+    Postponed: {_S: {_W, _FAILED}, _P: {_W, _FAILED}},
     FailedForGood: {_W: {_FAILED, _UNKNOWN}, _S: {_FAILED, _UNKNOWN}, _P: {_FAILED, _UNKNOWN}},
     AttemptFailed: {_S: {_W, _FAILED, _UNKNOWN}, _P: {_W, _FAILED, _UNKNOWN}},
     Unconfirmed: {_P: {_UNKNOWN, _W}},

@@ -69,6 +69,10 @@ def _next(record: Record, event: on.Event, at: Moment) -> Record:
             return _move(record, at, State.SOLVING, Reason.NEXT_STEP, due_at=record.due_at)
         case on.Accepted(caveat):
             return _move(record, at, State.SUCCEEDED, Reason.ACCEPTED, caveat, in_doubt=False)
+        case on.Postponed(Reason.TARGET_BUSY, detail) if (
+            record.check_name
+        ):  # waiting would hide what it is there to see
+            return _fail(record, at, Reason.TARGET_BUSY, detail)
         case on.Postponed(reason, detail):
             return _park(_refunded(record), at, reason, detail)
         case on.FailedForGood(reason, detail):
@@ -137,7 +141,8 @@ def _leave_in_doubt(record: Record, at: Moment, detail: str) -> Record:
 
 
 def _retry_or_fail(record: Record, at: Moment, failure: on.AttemptFailed) -> Record:
-    if failure.is_probe:  # it goes to the back, so that one job's broken page cannot be every probe
+    if failure.is_probe and not record.check_name:
+        # It goes to the back, so that one job's broken page cannot be every probe.
         record = replace(_refunded(record), rank=record.rank + 1)
     elif record.check_name or record.attempts >= at.settings.provider.max_attempts:
         return _fail(record, at, failure.reason, failure.detail)
