@@ -1,12 +1,15 @@
 """When `run`'s runner stops, and what it starts."""
 
+from functools import partial
+
 import pytest
 
 from captcha_pipeline.config import Settings
 from captcha_pipeline_cli.jobfiles import JobFile
 from captcha_pipeline_cli.run.runner import Runner
-from captcha_pipeline_cli.simulators import Status
+from captcha_pipeline_cli.simulators import Reset, Status
 from tests.cli.terminal import write_jobs
+from tests.portals.portal import PASSWORD, PASSWORD_ENV, SimulatedPortal
 
 
 @pytest.fixture
@@ -22,16 +25,15 @@ def run(rig, tmp_path):
     others = [
         rig.site.job(name, pageurl=f"{rig.site.url}/other/recaptcha_v2?job={name}", submit_url=None) for name in "yz"
     ]
-    path = write_jobs(tmp_path, *(rig.site.job() for _ in range(12)), *others)
+    return partial(run_file, rig, write_jobs(tmp_path, *(rig.site.job() for _ in range(12)), *others))
 
-    def run(**options):
-        with JobFile(path) as jobs:
-            settings, database = Settings.model_validate(rig.table), rig.pipeline.store.database
-            runner = Runner(jobs, settings, database, rig.key, retry_failed=False, **options)
-            runner.run()
-        return runner
 
-    return run
+def run_file(rig, path, **options):
+    with JobFile(path) as jobs:
+        settings, database = Settings.model_validate(rig.table), rig.pipeline.store.database
+        runner = Runner(jobs, settings, database, rig.key, retry_failed=False, **options)
+        runner.run()
+    return runner
 
 
 def posted(rig):
@@ -62,3 +64,15 @@ def test_it_stops_waiting_for_a_site_that_stays_down_and_the_next_run_tries_agai
     rig.site.clear(outage)
     assert run().unreachable == {}
     assert len(rig.results()) == len(rig.site.posts()) == 14
+
+
+def test_it_looks_unknown_jobs_up_even_when_it_has_none_to_run(rig, tmp_path, monkeypatch):
+    monkeypatch.setenv(PASSWORD_ENV, PASSWORD)
+    portal = rig.exits.enter_context(SimulatedPortal(rig.provider, steps=1))
+    portal.inject("post", Reset(after=True))
+    path = write_jobs(tmp_path, portal.job("a"))
+    for target, state in [(portal.target(), "unknown"), (portal.target(lookup=portal.lookup()), "succeeded")]:
+        rig.table["targets"] = {"portal": target}
+        run_file(rig, path)
+        assert rig.job("a").state == state
+    assert len(portal.posts()) == 1

@@ -5,7 +5,8 @@ from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import Self
 
-from captcha_pipeline.model.delivery import Delivery, Outcome
+from captcha_pipeline.model.delivery import Delivery, Outcome, Retry
+from captcha_pipeline.model.listener import log
 from captcha_pipeline.pipeline import Pipeline
 
 BATCH = 100
@@ -44,5 +45,7 @@ class Intake:
             arrivals += [self._arrivals.get() for _ in range(min(self._arrivals.qsize(), BATCH - 1))]
             if batch := [arrival for arrival in arrivals if arrival]:
                 outcomes = self._pipeline.take_in([delivery for delivery, _ in batch])
+                if missed := sum(isinstance(outcome, Retry) for outcome in outcomes):
+                    log.warning("messages not recorded", extra={"count": missed})
                 for (_, future), outcome in zip(batch, outcomes, strict=True):
                     future.set_result(outcome)

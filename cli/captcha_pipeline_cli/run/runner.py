@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
 
+from captcha_pipeline.admin.lookups import look_up_now
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.attachments import FileSource
@@ -43,13 +44,11 @@ class Runner(Listener):
         limit: int | None = None,
         files: FileSource | None = None,
     ) -> None:
-        self._feeder, self._pullers = Feeder(), Pullers()
+        self._jobs, self._feeder, self._pullers = jobs, Feeder(), Pullers()
         # A machine that shares its settings with a deployment must not run that one's checks as well.
         settings = settings.model_copy(update={"checks": {}, "notify_url": None})
         self.pipeline = Pipeline(settings, database, key, self._feeder.send_wakes, self, files=files, pulls=True)
-        self.ledger = Ledger(
-            jobs, self.pipeline.store, retry_failed=retry_failed, **({"limit": limit} if limit else {})
-        )
+        self.ledger = Ledger(jobs, self.pipeline.store, retry_failed=retry_failed, limit=limit)
         self.account_pause: Gate | None = None
         self.held: dict[str, str] = {}
         self.unreachable: dict[str, str] = {}
@@ -72,17 +71,23 @@ class Runner(Listener):
             self._news.put(None)
 
     def run(self) -> None:
-        if self.ledger.ended_before < len(self.ledger):
-            self._run_jobs()
+        with self._catching_signals():
+            if self.ledger.ended_before < len(self.ledger):
+                self._run_jobs()
+            look_up_now(
+                self.pipeline,
+                (entry.job_id for entry in self._jobs.entries()),
+                should_stop=lambda: self._interrupted,
+                on_wait=lambda: note("Looking unknown jobs up, within the target's rate. Ctrl-C skips this."),
+            )
 
     def _run_jobs(self) -> None:
         pipeline = self.pipeline
         self._feeder.send(self.ledger.bodies_to_send())
         with (
-            self._catching_signals(),
             progress("Ended", len(self.ledger), self._ended) as show_progress,
             sweeping(pipeline),
-            self._pullers.running(pipeline, among=getattr(self.ledger, "chosen", None)),
+            self._pullers.running(pipeline, among=self.ledger.chosen),
         ):
             while not self._interrupted:
                 show_progress(self._ended)
@@ -107,7 +112,7 @@ class Runner(Listener):
 
     def _what_blocks_the_rest(self, tx: Transaction) -> tuple[dict[str, str], dict[str, str]]:
         """Nothing, while any target can go on."""
-        left = set(backlog.targets_with_work(tx, getattr(self.ledger, "chosen", None)))
+        left = set(backlog.targets_with_work(tx, self.ledger.chosen))
         held = {target: detail for target, detail in holds.held_targets(tx).items() if target in left}
         left -= held.keys()
         unreachable = {target: gate.detail for target, gate in gates.exhausted_breakers(tx).items() if target in left}
