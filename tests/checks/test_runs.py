@@ -98,13 +98,16 @@ def test_an_outage_of_the_provider_gives_stale_and_no_down(make_watch, fault, re
     assert watch.events()[0]["reason"] == reason
 
 
-def test_a_site_under_maintenance_is_down_and_its_retry_after_is_honoured(watch):
+def test_a_retry_after_is_honoured_and_blamed_only_on_the_form_that_gave_it(make_watch):
+    watch = make_watch({"contact": {}, "signup": {}})
     watch.work()
-    watch.site.inject("page", Status(503, headers={"Retry-After": str(10 * INTERVAL)}), times=None)
+    watch.site.inject("page", Status(503, headers={"Retry-After": str(10 * INTERVAL)}), path=watch.path("contact"))
+    watch.intervals()
+    assert watch.check("contact")["results"] == ["failed", "passed"]
     watch.intervals(4)
-    assert watch.changes() == [("contact", "down")]
-    assert watch.check("contact")["reason"] == "target_busy"
-    assert len(watch.site.requests("page")) == 2
+    assert sorted(watch.changes()) == [("contact", "down"), ("signup", "stale")]
+    assert {event["reason"] for event in watch.events()} == {"target_busy"}
+    assert len(watch.site.requests("page")) == 3
 
 
 def test_a_breaker_that_other_jobs_opened_does_not_hide_an_outage(make_watch):
@@ -137,9 +140,18 @@ def test_without_a_sweeper_a_check_reads_stale_and_its_missed_runs_are_not_made_
 
 
 def test_a_check_that_no_sweeper_knows_says_so(watch):
-    assert "no worker or sweeper has seen it" in watch.check("contact")["detail"]
+    assert "no worker or sweeper has seen this schedule" in watch.check("contact")["detail"]
     watch.pipeline.sweep()
     assert watch.check("contact")["detail"] is None
+
+
+def test_a_trial_by_hand_does_not_make_the_first_start_announce_stale(watch):
+    watch.rig.operate("checks", name="contact", run=True)
+    watch.pipeline.run_next()
+    watch.rig.pass_time(DAY)
+    assert watch.check("contact")["status"] == "stale"
+    watch.work()
+    assert (watch.check("contact")["results"], watch.changes()) == (["passed"] * 2, [])
 
 
 def test_a_run_goes_ahead_of_a_backlog(watch):

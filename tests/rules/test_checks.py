@@ -77,8 +77,8 @@ def test_a_run_waits_for_an_interval_or_an_hour_at_most(schedule, minutes):
     [
         ("failed", "page_error", "solving", "failed", "page"),
         ("failed", "undeclared_target", "solving", "failed", "page"),
-        ("cancelled", "target_busy", "waiting", "failed", "page"),
-        ("cancelled", "target_busy", "posting", "failed", "post"),
+        ("failed", "target_busy", "solving", "failed", "page"),
+        ("failed", "target_busy", "posting", "failed", "post"),
         ("failed", "bad_form", "solving", "failed", "form"),
         ("failed", "bad_field", "solving", "failed", "form"),
         ("failed", "wrong_type", "solving", "failed", "form"),
@@ -106,13 +106,30 @@ def test_a_run_waits_for_an_interval_or_an_hour_at_most(schedule, minutes):
     ],
 )
 def test_only_the_sites_fault_fails_a_run(state, cause, reached, result, step):
-    assert rules.result_of(State(state), Reason(cause)) == result
+    assert rules.result_of(State(state), Reason(cause), None) == result
     assert rules.failed_step(Reason(cause), State(reached)) == step
 
 
 @pytest.mark.parametrize(("state", "result"), [("succeeded", "passed"), ("waiting", None), ("posting", None)])
 def test_a_run_has_a_result_once_it_has_ended(state, result):
-    assert rules.result_of(State(state), Reason.PAGE_ERROR) == result
+    assert rules.result_of(State(state), Reason.PAGE_ERROR, None) == result
+
+
+@pytest.mark.parametrize(
+    ("cause", "previous", "result"),
+    [
+        ("target_busy", None, "inconclusive"),
+        ("target_busy", ("passed", "accepted"), "inconclusive"),
+        ("target_busy", ("failed", "page_error"), "inconclusive"),
+        ("target_busy", ("failed", "wrong_type"), "inconclusive"),
+        ("target_busy", ("inconclusive", "target_busy"), "inconclusive"),
+        ("target_busy", ("failed", "target_busy"), "failed"),
+        ("paused", ("failed", "target_busy"), "inconclusive"),
+    ],
+)
+def test_waiting_out_a_retry_after_fails_only_the_check_that_was_given_it(cause, previous, result):
+    run = previous and Run("previous", minute(0), minute(1), Result(previous[0]), Reason(previous[1]))
+    assert rules.result_of(State.CANCELLED, Reason(cause), run) == result
 
 
 def play(results, **keys):
@@ -190,9 +207,12 @@ def test_uptime(passed, failed, uptime):
         ("stale", ".?+", 1),
         ("stale", ".+?", 0),
         ("stale", "+?", None),
-        ("stale", "x+", 0),
+        ("stale", "x+", None),
+        ("stale, then failed", "x?", 0),
     ],
 )
 def test_the_run_that_explains_a_status(status, newest_first, chosen):
     runs = [Run(str(at), minute(0), None, RESULTS.get(sign), Reason.PAUSED) for at, sign in enumerate(newest_first)]
-    assert rules.explaining_run(Status(status), runs) is (None if chosen is None else runs[chosen])
+    status, _, failed_since = status.partition(",")
+    health = Health(Status(status), since=minute(30), fresh_at=minute(31 if failed_since else 0))
+    assert rules.explaining_run(health, runs) is (None if chosen is None else runs[chosen])

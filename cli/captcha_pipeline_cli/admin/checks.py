@@ -1,6 +1,7 @@
 """`checks`: a line for each check, or one check with its runs."""
 
 from captcha_pipeline.admin.operation import Json
+from captcha_pipeline.model.states import Reason
 from captcha_pipeline.rules.checks import Result, Status
 from captcha_pipeline_cli.admin.backend import Place
 from captcha_pipeline_cli.output.printing import moment, note, print_json, print_table, say
@@ -51,7 +52,7 @@ def _print_one(check: Json) -> None:
     print_table(facts.items())
     if rows := [
         (
-            *(moment(run["started_at"]), run["result"] or "running", run["step"], run["reason"]),
+            *(moment(run["started_at"]), run["result"] or "pending", run["step"], run["reason"]),
             *(*timings_of(run).values(), run["run_id"]),
         )
         for run in check["runs"]
@@ -62,9 +63,7 @@ def _print_one(check: Json) -> None:
 
 def cause_of(check_or_run: Json) -> dict[str, str]:
     labels = {"step": "Failed step", "reason": "Reason", "detail": "Detail", "site_message": "The site says"}
-    if check_or_run["reason"] and not check_or_run["step"] and not check_or_run["detail"]:
-        return {}
-    return {label: check_or_run[key] for key, label in labels.items() if check_or_run[key]}
+    return {label: text for key, label in labels.items() if (text := check_or_run[key]) and text != Reason.ACCEPTED}
 
 
 def timings_of(run: Json) -> dict[str, str]:
@@ -73,9 +72,7 @@ def timings_of(run: Json) -> dict[str, str]:
 
 
 def _trouble(check: Json) -> str:
-    if not cause_of(check):
-        return ""
-    return ": ".join(filter(None, (check["reason"], check["site_message"] or check["detail"])))
+    return ": ".join(filter(None, (cause_of(check).get("Reason"), check["site_message"] or check["detail"])))
 
 
 def _strip(check: Json) -> str:

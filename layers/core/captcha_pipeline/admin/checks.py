@@ -86,11 +86,12 @@ def _report(tx: Transaction, names: list[str], *, with_runs: bool) -> Json:
 
 def _line(standing: Standing, runs: list[Run]) -> Json:
     ended = [run for run in runs if run.result]
-    unseen = {"detail": "no worker or sweeper has seen it yet. Start one, or restart it to read the settings."}
+    facts = checks.explain(standing.health, runs)
+    if not (standing.is_known_to_sweepers or facts["detail"]):
+        facts["detail"] = "no worker or sweeper has seen this schedule. Start one, or restart it to read the settings."
     return {
         "name": standing.name,
-        **checks.explain(standing.health, runs),
-        **({} if standing.row else unseen),
+        **facts,
         "last_run": ended[0].started_at if ended else None,
         "next_run": standing.next_time,
         "schedule": standing.check.schedule,

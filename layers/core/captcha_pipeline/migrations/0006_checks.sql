@@ -1,14 +1,14 @@
 -- What the runs of each scheduled check add up to. Rows are written under the admission lock.
 CREATE TABLE captcha_checks (
     name text PRIMARY KEY,
-    schedule text NOT NULL,
+    schedule text,  -- as a sweeper last saw it; null if the check was only run by hand
     covered_until timestamptz NOT NULL,  -- the scheduled time of its latest run
     status text NOT NULL CHECK (status IN ('new', 'up', 'down', 'stale')),
     since timestamptz NOT NULL,
     fresh_at timestamptz NOT NULL,
     failures integer NOT NULL CHECK (failures >= 0),
     failing_since timestamptz,
-    notifies boolean NOT NULL,  -- its sweeper has a notify_url, which a shell that runs it once may lack
+    notifies boolean NOT NULL DEFAULT false,  -- its sweeper has a notify_url, which a shell that runs it once may lack
     CONSTRAINT failures_have_a_start CHECK ((failures > 0) = (failing_since IS NOT NULL))
 );
 

@@ -97,12 +97,15 @@ def next_time(check: Check, covered_until: datetime, now: datetime) -> datetime:
     return covered_until + max(1, (now - covered_until) // check.interval) * check.interval
 
 
-def result_of(state: State, cause: Reason) -> Result | None:
+def result_of(state: State, cause: Reason, previous: Run | None) -> Result | None:
     """None until the run's job has ended. `cause` is its reason, or, if it waited in vain, what it waited for."""
     if not state.ended:
         return None
     if state is State.SUCCEEDED:
         return Result.PASSED
+    if state is State.CANCELLED and cause is Reason.TARGET_BUSY:
+        # It waited out a Retry-After. Unless this check was given that, it was another form's, and this one may work.
+        return previous.result if previous and previous.reason is cause else Result.INCONCLUSIVE
     return Result.FAILED if cause in _SITE_FAULTS else Result.INCONCLUSIVE
 
 
@@ -138,14 +141,18 @@ def is_news(before: Status, after: Status) -> bool:
     return after is not before and (before, after) != (Status.NEW, Status.UP)
 
 
-def explaining_run(status: Status, runs: Sequence[Run]) -> Run | None:
+def explaining_run(health: Health, runs: Sequence[Run]) -> Run | None:
     """Of the latest runs, newest first, the one that says why the check has this status."""
     ended = [run for run in runs if run.result]
-    if status is Status.DOWN:
+    latest = next(iter(ended), None)
+    if health.status is Status.DOWN:
         return next((run for run in ended if run.result is Result.FAILED), None)
-    if status is Status.STALE and (not ended or ended[0].result is Result.PASSED):
-        return next((run for run in runs if not run.result), None)  # the pass is old, and explains nothing
-    return next(iter(ended), None)
+    if health.status is not Status.STALE:
+        return latest
+    # The conclusive run from which it went stale explains nothing.
+    if latest and (latest.result is Result.INCONCLUSIVE or health.fresh_at > health.since):
+        return latest
+    return next((run for run in runs if not run.result), None)
 
 
 def uptime(passed: int, failed: int) -> float | None:

@@ -43,7 +43,8 @@ def unsettled(tx: Transaction) -> dict[str, Run]:
             FROM captcha_check_runs run {_WITH_JOB} WHERE result IS NULL"""
     )
     shut = gates.shut_now(tx)
-    return {row["check_name"]: _judged(row, shut) for row in found.rows}
+    previous = latest(tx, [row["check_name"] for row in found.rows if row["state"] == State.CANCELLED], 1)
+    return {row["check_name"]: _judged(row, shut, previous.get(row["check_name"], [])) for row in found.rows}
 
 
 def settle(tx: Transaction, run: Run) -> None:
@@ -55,6 +56,8 @@ def settle(tx: Transaction, run: Run) -> None:
 
 def latest(tx: Transaction, names: Collection[str], limit: int) -> dict[str, list[Run]]:
     """Each check's settled runs, newest first."""
+    if not names:
+        return {}
     rows = tx.fetch(
         f"""SELECT {_SETTLED} FROM unnest(%s::text[]) name, LATERAL (
                 SELECT * FROM captcha_check_runs WHERE check_name = name AND result IS NOT NULL
@@ -102,12 +105,12 @@ def prune(tx: Transaction) -> None:
     )
 
 
-def _judged(row: DictRow, shut: Mapping[str, Gate]) -> Run:
+def _judged(row: DictRow, shut: Mapping[str, Gate], previous: list[Run]) -> Run:
     state, reached = State(row["state"]), State(row["reached"] or State.WAITING)
     cause, detail = Reason(row["reason"]), row["detail"]
     if state is State.WAITING or cause is Reason.NOT_AFTER:
         cause, detail = _waited_for(row, shut)
-    result = rules.result_of(state, cause)
+    result = rules.result_of(state, cause, next(iter(previous), None))
     step = None if result in (None, Result.PASSED) else rules.failed_step(cause, reached)
     ended_at: datetime | None = row["changed_at"] if result else None
     return _run(row | {"ended_at": ended_at, "result": result, "reason": cause, "detail": detail, "step": step})

@@ -38,6 +38,10 @@ class Standing:
     def is_running(self) -> bool:
         return self.run is not None and self.run.result is None
 
+    @property
+    def is_known_to_sweepers(self) -> bool:
+        return self.row is not None and self.row["schedule"] == self.check.schedule
+
 
 def read(tx: Transaction, names: Collection[str]) -> list[Standing]:
     found = tx.defer("SELECT * FROM captcha_checks WHERE name = ANY(%s)", [list(names)])
@@ -58,7 +62,7 @@ def recent_runs(tx: Transaction, standings: list[Standing], limit: int = RECENT_
 
 def explain(health: Health, runs: list[Run]) -> dict[str, Any]:
     """What an event, a notice and `checks` all say of a status."""
-    run = rules.explaining_run(health.status, runs)
+    run = rules.explaining_run(health, runs)
     facts = {key: run and getattr(run, key) for key in ("run_id", "reason", "step", "detail", "site_message")}
     if health.status is Status.STALE and not run:
         facts["detail"] = "no run was started. Is a worker or sweeper running?"
@@ -75,10 +79,15 @@ def advance(tx: Transaction, names: list[str]) -> tuple[list[CheckChanged], list
     tx.lock_admission()
     changes = []
     for standing in (standings := read(tx, names[:_BATCH])):
-        covered_until = standing.next_time if standing.is_due else standing.covered_until
-        changes += _save(tx, replace(standing, covered_until=covered_until), notifies=bool(tx.settings.notify_url))
+        # Runs that were never scheduled are not missing: the time to `stale` starts with the schedule.
+        health = standing.health if standing.is_known_to_sweepers else replace(standing.counted, fresh_at=tx.clock)
+        changes += _save(tx, standing, health)
+        tx.queue(
+            "UPDATE captcha_checks SET schedule = %s, notifies = %s WHERE name = %s",
+            [standing.check.schedule, bool(tx.settings.notify_url), standing.name],
+        )
         if standing.is_due:
-            check_runs.start(tx, standing.name, standing.check)
+            _start(tx, standing)
     if any(standing.is_due for standing in standings):
         backlog.wake_what_fits(tx)
     return changes, names[_BATCH:]
@@ -89,9 +98,7 @@ def start_now(tx: Transaction, name: str) -> str:
     standing = _settled(tx, name)
     if standing.run and standing.is_running:
         return standing.run.run_id
-    if standing.is_due:
-        tx.queue("UPDATE captcha_checks SET covered_until = %s WHERE name = %s", [standing.next_time, name])
-    run_id = check_runs.start(tx, name, standing.check)
+    run_id = _start(tx, standing)
     backlog.wake_what_fits(tx)
     return run_id
 
@@ -108,9 +115,14 @@ def _settled(tx: Transaction, name: str) -> Standing:
     """For a caller that is no sweeper. It leaves `stale` to one, or each run by hand would be announced twice."""
     tx.lock_admission()
     [standing] = read(tx, [name])
-    notifies = bool(standing.row and standing.row["notifies"])
-    _save(tx, replace(standing, health=standing.counted), notifies=notifies)
+    _save(tx, standing, standing.counted)
     return standing
+
+
+def _start(tx: Transaction, standing: Standing) -> str:
+    if standing.is_due:
+        tx.queue("UPDATE captcha_checks SET covered_until = %s WHERE name = %s", [standing.next_time, standing.name])
+    return check_runs.start(tx, standing.name, standing.check)
 
 
 def _standing(name: str, check: Check, row: DictRow | None, run: Run | None, now: datetime) -> Standing:
@@ -121,8 +133,6 @@ def _standing(name: str, check: Check, row: DictRow | None, run: Run | None, now
     counted = stored
     if run and run.result and run.ended_at:
         counted = rules.after_run(stored, check, run.result, run.started_at, run.ended_at)
-    if row and row["schedule"] != check.schedule:  # a shorter interval must not make the past look stale
-        counted = replace(counted, fresh_at=now)
     next_time = rules.next_time(check, covered_until, now)
     is_due = next_time <= now and not (run and run.result is None)
     health = rules.at_time(counted, check, now)
@@ -131,29 +141,26 @@ def _standing(name: str, check: Check, row: DictRow | None, run: Run | None, now
 
 def _is_behind(standing: Standing) -> bool:
     has_ended = standing.run is not None and not standing.is_running
-    return standing.row is None or standing.is_due or has_ended or standing.health != standing.stored
+    return not standing.is_known_to_sweepers or standing.is_due or has_ended or standing.health != standing.stored
 
 
-def _save(tx: Transaction, standing: Standing, *, notifies: bool) -> list[CheckChanged]:
+def _save(tx: Transaction, standing: Standing, health: Health) -> list[CheckChanged]:
     if standing.run and standing.run.result:
         check_runs.settle(tx, standing.run)
     tx.queue(
-        """INSERT INTO captcha_checks VALUES (%(name)s, %(schedule)s, %(covered_until)s, %(status)s, %(since)s,
-                                              %(fresh_at)s, %(failures)s, %(failing_since)s, %(notifies)s)
-           ON CONFLICT (name) DO UPDATE SET schedule = excluded.schedule, covered_until = excluded.covered_until,
-               status = excluded.status, since = excluded.since, fresh_at = excluded.fresh_at,
-               failures = excluded.failures, failing_since = excluded.failing_since, notifies = excluded.notifies""",
-        asdict(standing.health)
-        | {"name": standing.name, "schedule": standing.check.schedule}
-        | {"covered_until": standing.covered_until, "notifies": notifies},
+        """INSERT INTO captcha_checks (name, covered_until, status, since, fresh_at, failures, failing_since)
+           VALUES (%(name)s, %(covered_until)s, %(status)s, %(since)s, %(fresh_at)s, %(failures)s, %(failing_since)s)
+           ON CONFLICT (name) DO UPDATE SET status = excluded.status, since = excluded.since,
+               fresh_at = excluded.fresh_at, failures = excluded.failures, failing_since = excluded.failing_since""",
+        asdict(health) | {"name": standing.name, "covered_until": standing.covered_until},
     )
     changes = []
-    for before, after in pairwise((standing.stored, standing.counted, standing.health)):
+    for before, after in pairwise((standing.stored, standing.counted, health)):
         if rules.is_news(before.status, after.status):
             facts = explain(after, recent_runs(tx, [standing])[standing.name])
             change = CheckChanged(name=standing.name, previous=before.status, job_id=facts.pop("run_id"), **facts)
             events.add(tx, change)
-            if notifies or tx.settings.notify_url:
+            if tx.settings.notify_url or (standing.row and standing.row["notifies"]):
                 check_notices.add(tx, change)
             changes.append(change)
     return changes
