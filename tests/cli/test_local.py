@@ -3,13 +3,17 @@
 import csv
 import io
 import os
+import re
 import signal
 import subprocess
 import sys
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
-from captcha_pipeline_cli.simulators import Code, Refuse, Reset
+from captcha_pipeline_cli.admin import reporting, resolving
+from captcha_pipeline_cli.simulators import Code, Refuse, Reset, Status
 from tests.cli.terminal import command, json_lines, words
 from tests.support.rig import to_toml
 
@@ -148,3 +152,74 @@ def test_doctor_fails_only_for_a_problem(configured, monkeypatch):
     assert "problem threads the plan has 5 (0 in use), and provider.threads is 6. Lower it to 5." in words(
         result.stdout
     )
+
+
+def test_status_shows_each_target_and_a_command_that_lifts_its_hold(configured, monkeypatch):
+    rig = configured
+    monkeypatch.setenv("CAPTCHA_PIPELINE_DATABASE_URL", rig.conninfo)
+    assert "Did you mean site?" in command("pause", "--target", "sight").stderr
+    assert command("pause", "--target", "site").exit_code == 0  # before its first job
+    rig.deliver(rig.site.job("held"))
+    rig.pass_time(3720)
+    lines = words(command("status").stdout)
+    assert "site 1 0 0 0 0 0 0 1 h 2 min never target_held" in lines
+    assert (lines[-2], rig.site.requests()) == ("site is held: paused by an operator", [])
+    assert command(*lines[-1].partition("captcha-pipeline ")[2].split()).stdout == "Resumed. Lifted: hold:site.\n"
+    rig.run()
+    assert re.search(r"site 0 0 0 1 0 0 0 - [-\d]+ [:\d]+ UTC$", words(command("status").stdout)[-1])
+
+
+def test_resuming_a_target_leaves_the_pause_and_shows_no_password(mixed):
+    text = mixed.command("resume", "--target", "site").stdout
+    assert text.endswith("still paused, until `captcha-pipeline resume --database-url URL`.\n")
+
+
+def test_show_and_results_give_the_sites_words_and_a_rule_for_them(rig):
+    rig.site.inject("post", Status(200, "<h1>=We have it</h1>"))
+    rig.deliver(rig.site.job("odd"))
+    rule = '{ text = "=We have it" }'
+    shown = words(rig.command("show", "odd").stdout)
+    assert "site_message =We have it" in shown
+    assert shown[-2].startswith(f"success = {rule} #")
+    table = rig.command("results")
+    assert (table.stdout.endswith("  =We have it\n"), table.stderr.endswith(f"{rule}\n")) == (True, True)
+    [row] = csv.DictReader(io.StringIO(rig.command("results", "--csv").stdout))
+    [job] = json_lines(rig.command("results", "--json"))
+    assert (row["site_message"], job["site_message"], job["suggested_rule"]) == ("'=We have it", "=We have it", rule)
+
+
+def test_the_table_of_results_is_printed_a_page_at_a_time(capsys, monkeypatch):
+    def pages(backend, **filters):
+        yield {"jobs": [{"job_id": "a", "state": "waiting"}]}
+        assert words(capsys.readouterr().out)[1] == "a waiting"
+        yield {"jobs": [{"job_id": "a-longer-id", "state": "failed"}]}
+
+    monkeypatch.setattr(reporting, "pages", pages)
+    reporting.results(SimpleNamespace(open=nullcontext), {}, as_json=False, as_csv=False)
+    assert capsys.readouterr().out == "a-longer-id  failed\n"
+
+
+def test_resolving_in_bulk_goes_on_past_a_job_that_it_refuses(make_rig, tmp_path, monkeypatch):
+    rig = make_rig(breakers={"target_misses": 0})
+    monkeypatch.setattr(resolving, "MAX_PAGE", 2)
+    rig.site.inject("post", Status(200, "?"), times=4)
+    for job_id in "abcd":
+        rig.deliver(rig.site.job(job_id))
+
+    def resolve(*arguments, **options):
+        return command("resolve", *arguments, "--database-url", rig.conninfo, **options)
+
+    ids = tmp_path / "ids.txt"
+    ids.write_bytes(b"a\n\x00\n")
+    assert "ids.txt, line 2: a job id should be" in resolve("--from", ids, "--posted").stderr
+    assert [
+        resolve("a", *flags).exit_code for flags in ([], ["--posted", "--retry"], ["--retry", "--receipt", "1"])
+    ] == [2] * 3
+    ids.write_bytes(b"\xef\xbb\xbfa \r\n\r\nabsent\r\nb\r\na")
+    result = resolve("c", "--from", ids, "--not-posted")
+    assert (result.exit_code, result.stdout[:27]) == (1, "3 jobs now count as failed.")
+    assert "no job has the id absent" in result.stderr
+    assert resolve("--from", "-", "--posted", "--receipt", "F-7", input="d\n").exit_code == 0
+    rig.deliver(rig.site.job("a", fields={"name": "Corrected"}))
+    assert [post.value("name") for post in rig.site.accepted()] == ["Corrected"]
+    assert [(row.job_id, row.receipt) for row in rig.results()] == [("a", rig.site.reference("a")), ("d", "F-7")]

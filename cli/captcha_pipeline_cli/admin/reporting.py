@@ -1,84 +1,29 @@
-"""`status`, `show` and `results`."""
+"""`show` and `results`."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from itertools import chain
+
+from rich.cells import cell_len
 
 from captcha_pipeline.admin.operations import Json
-from captcha_pipeline.config import ConfigError
-from captcha_pipeline.model.states import State
+from captcha_pipeline.base.validation import printable
+from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline_cli.admin.backend import Place, pages
-from captcha_pipeline_cli.output.printing import moment, note, print_csv, print_json, print_table, say
+from captcha_pipeline_cli.output.printing import counted, moment, note, print_csv, print_json, print_table, say
 
 COLUMNS = (
     *("job_id", "state", "reason", "detail", "http_status", "attempts", "receipt"),
-    *("target", "type", "final_url", "opened_at", "changed_at"),
+    *("target", "type", "final_url", "opened_at", "changed_at", "site_message", "suggested_rule"),
 )
-_TABLE_COLUMNS = ("job_id", "state", "reason", "http_status", "attempts", "receipt", "detail")
+_TABLE_COLUMNS = ("job_id", "state", "reason", "http_status", "attempts", "receipt", "detail", "site_message")
 _NEXT_STEPS = {
-    State.UNKNOWN: "It may have been posted. Look at the target, then use `resolve` with --posted or --retry.",
+    State.UNKNOWN: "It may have been posted. Look at the target, then `resolve` it: --posted, --retry or --not-posted.",
     State.FAILED: "It was not accepted. Fix the cause, then `redrive`, `send` it again or `run --retry-failed`.",
 }
-
-
-def status(place: Place, *, as_json: bool) -> None:
-    answer: Json
-    if place.stack:
-        stack = place.deployed()
-        answer = stack.ask("status") | {"queue": stack.queue_depths()}
-    else:
-        answer = _local_status(place) | {"queue": None}
-    if as_json:
-        print_json(answer)
-        return
-    by_type = [
-        (name, *(of_type["states"].get(state, 0) for state in State), _of(of_type["active"], of_type["max_concurrent"]))
-        for name, of_type in answer["types"].items()
-    ]
-    total = ("all", *(answer["states"][state] for state in State), _of(answer["slots_in_use"], answer["threads"]))
-    print_table([*by_type, total], ("type", *State, "slots"))
-    if facts := _facts(answer):
-        say()
-        print_table(facts)
-    if answer["gates"]:
-        say()
-        gates = [
-            (gate["gate"], gate["reason"], moment(gate["until"]) if gate["until"] else "resumed", gate["detail"])
-            for gate in answer["gates"]
-        ]
-        print_table(gates, ("shut gate", "reason", "until", "detail"))
-    _print_rejections(answer["recent_rejections"])
-
-
-def _local_status(place: Place) -> Json:
-    """Only the limits come from the settings, so without those the limits are left out."""
-    try:
-        settings = place.local_settings()
-    except ConfigError:
-        if place.config:
-            raise
-        settings = None
-    with place.open(settings) as backend:
-        answer = backend.ask("status")
-    if settings is None:
-        answer["threads"] = None
-        for of_type in answer["types"].values():
-            of_type["max_concurrent"] = None
-    return answer
-
-
-def _of(used: int, limit: int | None) -> str:
-    return str(used) if limit is None else f"{used} of {limit}"
-
-
-def _facts(answer: Json) -> list[tuple[str, str]]:
-    facts = []
-    if answer["paused"]:
-        facts.append(("Paused", "no job starts until `captcha-pipeline resume`"))
-    if answer["states"][State.WAITING]:
-        facts.append(("Longest wait", f"{answer['oldest_waiting_seconds']:,.0f} s"))
-    if answer["unknown_submits"]:
-        facts.append(("Held slots", f"{answer['unknown_submits']}, for submits that the provider did not answer"))
-    if queue := answer["queue"]:
-        facts.append(("Queue", f"about {queue['waiting']:,} waiting and {queue['in_flight']:,} in flight"))
-        facts.append(("Dead letters", f"about {queue['dead_letters']:,}"))
-    return facts
+_AFTER_INVALID = "The site refused its data. Correct the job, then `send` or `run` it again."
+_MAX_RULES_COUNTED, _MAX_RULES_SHOWN = 1000, 3
 
 
 def show(place: Place, job_id: str, *, as_json: bool) -> None:
@@ -88,7 +33,10 @@ def show(place: Place, job_id: str, *, as_json: bool) -> None:
         return
     if job := answer["job"]:
         shown = job | {key: moment(job[key]) for key in ("opened_at", "changed_at")}
-        print_table((key, shown[key]) for key in (*COLUMNS, "matched") if shown[key] not in (None, ""))
+        shown["lookup"] = _looks(answer["lookup"]) if answer.get("lookup") else None
+        shown["metadata"] = json.dumps(job["metadata"], ensure_ascii=False) if job.get("metadata") else None
+        keys = (*COLUMNS, "matched", "lookup", "metadata")
+        print_table((key, shown[key]) for key in keys if shown.get(key) not in (None, ""))
     else:
         say("No message with this id became a job.")
     if answer["history"]:
@@ -96,13 +44,27 @@ def show(place: Place, job_id: str, *, as_json: bool) -> None:
         columns = ("state", "reason", "attempts", "seconds", "detail")
         steps = [(moment(step["at"]), *(step[key] for key in columns)) for step in answer["history"]]
         print_table(steps, ("at", *columns))
-    _print_rejections(answer["rejections"])
+    print_rejections(answer["rejections"])
     if job and job["state"] in _NEXT_STEPS:
         say()
-        say(_NEXT_STEPS[job["state"]])
+        say(_AFTER_INVALID if job["reason"] == Reason.POST_INVALID else _NEXT_STEPS[job["state"]])
+        _print_suggestion(job)
 
 
-def _print_rejections(rejections: list[Json]) -> None:
+def _looks(lookup: Json) -> str:
+    upcoming = f"the next at {moment(lookup['next_at'])}" if lookup["next_at"] else "no more to come"
+    return f"{counted(lookup['looks'], 'look')}, {upcoming}. At {moment(lookup['looked_at'])}: {lookup['finding']}"
+
+
+def _print_suggestion(job: Json) -> None:
+    if rule := job.get("suggested_rule"):
+        say(f"No rule matched the reply. So that the next one is recognised, put under [targets.{job['target']}]:")
+        if (job["http_status"] or 0) < 400:
+            say(f"  success = {rule}  # if this reply means that the site has the post")
+        say(f"  invalid = {rule}  # if it means that the site refused the job's data")
+
+
+def print_rejections(rejections: list[Json]) -> None:
     if rejections:
         say()
         rows = [(moment(one["at"]), one["job_id"], one["reason"], one["detail"]) for one in rejections]
@@ -110,16 +72,50 @@ def _print_rejections(rejections: list[Json]) -> None:
 
 
 def results(place: Place, filters: dict[str, str | None], *, as_json: bool, as_csv: bool) -> None:
+    """Holds one page of jobs at a time, whatever the format."""
     with place.open() as backend:
         answers = pages(backend, **filters)
         first = next(answers)  # before any output, so that a refusal leaves none
-        jobs = (job for group in ([first], answers) for answer in group for job in answer["jobs"])
+        groups = ([_row(job) for job in answer["jobs"]] for answer in chain([first], answers))
         if as_csv:
-            print_csv(jobs, COLUMNS)
+            print_csv(chain.from_iterable(groups), COLUMNS)
         elif as_json:
-            for job in jobs:
-                print_json({key: job[key] for key in COLUMNS})
+            for row in chain.from_iterable(groups):
+                print_json(row)
         elif first["jobs"]:
-            print_table(([job[key] for key in _TABLE_COLUMNS] for job in jobs), _TABLE_COLUMNS)
+            _print_results(groups)
     if not first["jobs"]:
         note("No job matches." if any(filters.values()) else "No job has been received yet.")
+
+
+def _row(job: Json) -> Json:
+    """A stack of the first release gives none of the later keys."""
+    return {key: job.get(key) for key in (*COLUMNS, "metadata")}
+
+
+def _print_results(groups: Iterable[list[Json]]) -> None:
+    """A column widens from the page on which it must."""
+    lines = [[name.upper() for name in _TABLE_COLUMNS]]
+    widths = [0] * len(_TABLE_COLUMNS)
+    rules = Counter[tuple[str, str]]()
+    for rows in groups:
+        lines += ([_cell(row[key]) for key in _TABLE_COLUMNS] for row in rows)
+        widths = [max([width, *(cell_len(line[column]) for line in lines)]) for column, width in enumerate(widths)]
+        for line in lines:
+            say(
+                "  ".join(
+                    cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
+                ).rstrip()
+            )
+        lines.clear()
+        for row in rows:
+            key = row["target"], row["suggested_rule"]
+            if row["suggested_rule"] and (key in rules or len(rules) < _MAX_RULES_COUNTED):
+                rules[key] += 1
+    for (target, rule), count in rules.most_common(_MAX_RULES_SHOWN):
+        note(f"No rule of {target} matched the reply to {counted(count, 'job')}. This one would: {rule}")
+
+
+def _cell(value: object) -> str:
+    text = "" if value is None else str(value)
+    return text if text.isprintable() else printable(text, limit=len(text))

@@ -1,6 +1,6 @@
 """resolve, cancel, pause and resume."""
 
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -8,28 +8,45 @@ from captcha_pipeline_cli.commands import options
 
 
 @click.command()
-@click.argument("job")
+@click.argument("jobs", nargs=-1, metavar="[JOB]...")
+@click.option(
+    "--from", "file", type=click.File("rb"), metavar="FILE", help="Job ids, one per line; - is standard input."
+)
 @click.option("--posted", is_flag=True, help="The target has it: count the job as succeeded.")
-@click.option("--retry", is_flag=True, help="The target surely lacks it: post it again.")
+@click.option("--receipt", metavar="TEXT", help="With --posted: the target's reference for it.")
+@click.option("--retry", is_flag=True, help="The target surely lacks it: post it again, as it is.")
+@click.option("--not-posted", is_flag=True, help="The target surely lacks it: fail the job, so it can be corrected.")
 @options.stack_or_state
-def resolve(job: str, posted: bool, retry: bool, **where: Any) -> None:
-    """Settle an unknown job, once you have looked at the target.
+def resolve(
+    jobs: tuple[str, ...],
+    file: BinaryIO | None,
+    posted: bool,
+    receipt: str | None,
+    retry: bool,
+    not_posted: bool,
+    **where: Any,
+) -> None:
+    """Settle unknown jobs, once you have looked at the target.
+
+    Of several jobs, one that cannot be resolved does not stop the others; the exit code is then 1.
 
     \b
     Example:
-      captcha-pipeline resolve order-1042 --posted
+      captcha-pipeline resolve order-1042 --posted --receipt F-2207
     """
+    from captcha_pipeline_cli.admin import resolving
     from captcha_pipeline_cli.admin.backend import Place
-    from captcha_pipeline_cli.output.printing import say
 
-    if posted == retry:
-        raise click.UsageError("Give either --posted or --retry.")
-    place = Place(**where)
-    place.ask("resolve", job_id=job, decision="posted" if posted else "retry")
-    if posted:
-        say(f"{job} now counts as succeeded.")
-    else:
-        say(f"{job} will be posted again{'' if place.stack else ', by a running or the next `run` or `worker`'}.")
+    if posted + retry + not_posted != 1:
+        raise click.UsageError("Give one of --posted, --retry and --not-posted.")
+    if receipt is not None and not posted:
+        raise click.UsageError("--receipt goes with --posted.")
+    if not (jobs or file):
+        raise click.UsageError("Give the jobs' ids, or --from FILE.")
+    job_ids = [*jobs, *(resolving.read_ids(file) if file else ())]
+    decision = "posted" if posted else "retry" if retry else "not_posted"
+    if not resolving.resolve(Place(**where), job_ids, decision, receipt):
+        raise SystemExit(1)
 
 
 @click.command()
@@ -61,31 +78,48 @@ def cancel(job: str | None, target: str | None, **where: Any) -> None:
 
 
 @click.command()
+@click.option("--target", metavar="NAME", help="Hold only this target.")
+@options.config
 @options.stack_or_state
-def pause(**where: Any) -> None:
+def pause(target: str | None, **where: Any) -> None:
     """Start no more jobs. They wait, at no cost in attempts.
 
     \b
     Example:
-      captcha-pipeline pause --stack CaptchaPipeline
+      captcha-pipeline pause --target contact --stack CaptchaPipeline
     """
     from captcha_pipeline_cli.admin.backend import Place
+    from captcha_pipeline_cli.admin.places import ask_about_target, command_for
+    from captcha_pipeline_cli.output.printing import say
 
-    Place(**where).ask("pause")
-    click.echo("Paused. Jobs whose solve is already bought go on to their end.")
+    place = Place(**where)
+    ask_about_target(place, "pause", target)
+    say(f"Paused{f' {target}' if target else ''}. Jobs whose solve is already bought go on to their end.")
+    if target:
+        by_run = "" if place.stack else ", or by starting `run` again"
+        say(f"Lift it with `{command_for(place, 'resume', '--target', target)}`{by_run}.")
 
 
 @click.command()
+@click.option("--target", metavar="NAME", help="Lift only this target's hold and breakers.")
+@options.config
 @options.stack_or_state
-def resume(**where: Any) -> None:
-    """Lift a pause and the breakers.
+def resume(target: str | None, **where: Any) -> None:
+    """Lift the pause, the holds and the breakers.
 
     \b
     Example:
       captcha-pipeline resume --stack CaptchaPipeline
     """
     from captcha_pipeline_cli.admin.backend import Place
+    from captcha_pipeline_cli.admin.places import ask_about_target, command_for
     from captcha_pipeline_cli.output.printing import say
 
-    lifted = Place(**where).ask("resume")["lifted"]
-    say(f"Resumed. Lifted: {', '.join(lifted)}." if lifted else "Nothing was paused.")
+    place = Place(**where)
+    answer = ask_about_target(place, "resume", target)
+    if answer["lifted"]:
+        say(f"Resumed. Lifted: {', '.join(answer['lifted'])}.")
+    else:
+        say(f"{target} was not held." if target else "Nothing was paused.")
+    if answer["paused"]:
+        say(f"The whole pipeline is still paused, until `{command_for(place, 'resume')}`.")

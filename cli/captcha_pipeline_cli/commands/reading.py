@@ -12,16 +12,16 @@ from captcha_pipeline_cli.commands import options
 @options.stack_or_state
 @options.as_json
 def status(as_json: bool, **where: Any) -> None:
-    """Count jobs and slots, and say what holds jobs back.
+    """Count each target's jobs, and say what holds them back.
 
     \b
     Example:
       captcha-pipeline status --stack CaptchaPipeline
     """
-    from captcha_pipeline_cli.admin import reporting
     from captcha_pipeline_cli.admin.backend import Place
+    from captcha_pipeline_cli.admin.status import print_status
 
-    reporting.status(Place(**where), as_json=as_json)
+    print_status(Place(**where), as_json=as_json)
 
 
 @click.command()
@@ -29,7 +29,7 @@ def status(as_json: bool, **where: Any) -> None:
 @options.stack_or_state
 @options.as_json
 def show(job: str, as_json: bool, **where: Any) -> None:
-    """Show one job and its history, with timings.
+    """Show one job, the site's words, and its history.
 
     \b
     Example:

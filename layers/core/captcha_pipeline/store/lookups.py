@@ -29,9 +29,7 @@ class Look:
     body: str
 
 
-def first_due(
-    tx: Transaction, job_ids: list[str] | None = None, since: datetime | None = None
-) -> dict[str, str]:
+def first_due(tx: Transaction, job_ids: list[str] | None = None, since: datetime | None = None) -> dict[str, str]:
     """A job id for each target that may be contacted. With `since`, a job is due if it has had no look since then."""
     names = [name for name, target in tx.settings.targets.items() if target.lookup]
     due = tx.fetch(

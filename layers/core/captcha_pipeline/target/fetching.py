@@ -43,7 +43,16 @@ class Fetcher:
         reply = self.follow(what, url, deadline, headers, trail)
         return require_success(f"{what} {printable(reply.url.without_query)}", reply)
 
-    def follow(self, what: str, url: Url, deadline: Deadline, headers: dict[str, str], trail: list[Url], *, has_values: bool = False) -> Reply:
+    def follow(
+        self,
+        what: str,
+        url: Url,
+        deadline: Deadline,
+        headers: dict[str, str],
+        trail: list[Url],
+        *,
+        has_values: bool = False,
+    ) -> Reply:
         """As `get`, but to a reply of any status. No failure names a path that `has_values` of a job's."""
         for hop in range(MAX_REDIRECTS + 1):
             trail.append(url)
