@@ -57,7 +57,7 @@ def test_edits_are_filed_once_under_the_account_though_its_sessions_expire_in_mi
     wiki.provider.inject("submit", lambda _: None if len(wiki.provider.tasks()) != 3 else wiki.end_sessions(), None)
     result = desk.command("run", "jobs.csv", "--json")
 
-    assert (result.returncode, set(states(result).values())) == (0, {"succeeded"}), result
+    assert (result.returncode, set(states(result).values())) == (0, {"succeeded"}), result.stderr + result.stdout
     assert revisions(wiki) == [(f"Filing_{number}", USER) for number in range(8)]
     assert {(f"Größe {number}",) for number in range(8)} <= set(wiki.sql("SELECT old_text FROM text"))
     assert [check.outcome for check in wiki.provider.requests("siteverify")] == ["OK"] * 8

@@ -86,7 +86,7 @@ def test_a_sheet_is_filed_once_under_the_account_though_its_sessions_expire_in_m
     )
     result = desk.command("run", "jobs.csv", "--json")
 
-    assert (result.returncode, set(states(result).values())) == (0, {"succeeded"}), result
+    assert (result.returncode, set(states(result).values())) == (0, {"succeeded"}), result.stderr + result.stdout
     assert sorted(wizard.seen("filed"), key=lambda filing: filing["reference"]) == [
         {
             "event": "filed",

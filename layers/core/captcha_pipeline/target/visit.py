@@ -117,17 +117,9 @@ class Visit:
             return replace(result, caveat=f"not sent, since no step had such a control: {keys}")
         return result
 
-    def describe(self, deadline: Deadline) -> dict[str, Any]:
-        return planning.describe(self.page(deadline), self._job, self._target)
-
     def review(self, job: Job, deadline: Deadline) -> dict[str, Any]:
         """For any job of this page."""
         return planning.review(self.page(deadline), job, self._target)
-
-    def suggested_challenge(self, deadline: Deadline) -> Challenge | None:
-        if self._job.image_selector:
-            return self.open(deadline)
-        return planning.suggested_challenge(self.page(deadline), self._job)
 
     def _load(self, deadline: Deadline) -> Page:
         url = Url.parse(self._job.pageurl)
