@@ -202,6 +202,11 @@ def test_a_rule_that_the_forms_page_never_meets_is_told_from_a_wrong_password(po
     assert "it worked, but" in failure.detail
 
 
+def test_a_session_that_ends_right_after_its_sign_in_holds_nothing(portal):
+    portal.inject("page", lambda _: portal.end_sessions() if len(portal.sign_ins()) == 1 else None, None)
+    assert (Client(portal).file(), len(portal.sign_ins())) == (Verdict.ACCEPTED, 2)
+
+
 def test_without_a_password_nothing_is_sent(portal):
     assert f"Export {PASSWORD_ENV}" in Client(portal, password="\n").failure().detail
     assert portal.requests() == []

@@ -15,7 +15,7 @@ from captcha_pipeline.model.states import Reason
 from captcha_pipeline.target.fetching import Fetcher
 from captcha_pipeline.target.forms.page import Page
 from captcha_pipeline.target.judging import page_meets
-from captcha_pipeline.target.sign_in import SignInAttempt, is_temporary, load_page
+from captcha_pipeline.target.sign_in import SignedOutAgain, SignInAttempt, is_temporary, load_page
 from captcha_pipeline.target.sign_in_ledger import SIGN_IN_HOLD, Result, SignInLedger, Turn
 
 # By target name; "" if none is set. It is asked at each sign-in, so a new password needs no restart.
@@ -40,8 +40,10 @@ class Account:
         """A signed-in session, which is the caller's alone, and the form's page in it. Raises a Failure."""
         if reused := self._reuse(url, deadline):
             return reused
-        with self._signing_in(deadline) as (attempt, limit):
-            return attempt.fetcher, attempt.confirm(url, limit)
+        try:
+            return self._sign_in_and_load(url, deadline)
+        except SignedOutAgain:  # once may be a site that has just ended all its sessions
+            return self._sign_in_and_load(url, deadline)
 
     def session(self, url: Url, deadline: Deadline) -> Fetcher:
         """As `load`, for a caller who does not need the form's page, which may be gone once it is filed."""
@@ -76,6 +78,10 @@ class Account:
                 raise
             return None  # to someone who is signed out, sites also answer 401, 403 or 404
         return (fetcher, page) if page_meets(self._sign_in.signed_in, page) else None
+
+    def _sign_in_and_load(self, url: Url, deadline: Deadline) -> tuple[Fetcher, Page]:
+        with self._signing_in(deadline) as (attempt, limit):
+            return attempt.fetcher, attempt.confirm(url, limit)
 
     @contextmanager
     def _signing_in(self, deadline: Deadline) -> Iterator[tuple[SignInAttempt, Deadline]]:

@@ -19,6 +19,10 @@ from captcha_pipeline.target.sign_in_form import extra_check, fill_sign_in, pass
 from captcha_pipeline.target.sign_in_ledger import SIGN_IN_HOLD, Result
 
 
+class SignedOutAgain(Hold):
+    """The site accepted the sign-in, yet the form's page is not signed in."""
+
+
 class SignInAttempt:
     """Call `prepare`, then `send` and `confirm` within a turn. However they end, `result` says what is known."""
 
@@ -77,7 +81,7 @@ class SignInAttempt:
         where = printable(page.url.without_query)
         if self.result is Result.ACCEPTED:
             fix = "Fix that rule, or cancel the jobs whose pageurl is wrong, then resume."
-            raise Hold(f"{SIGN_IN_HOLD}it worked, but {where} does not meet signed_in. {fix}")
+            raise SignedOutAgain(f"{SIGN_IN_HOLD}it worked, but {where} does not meet signed_in. {fix}")
         raise self._refused(f"{where} does not meet signed_in")
 
     def require_no_refusal(self) -> None:
