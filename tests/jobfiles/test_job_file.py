@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from captcha_pipeline_cli.errors import UserError
 from captcha_pipeline_cli.jobfiles import JobFile
-from tests.jobfiles.bench import measure
+from tests.jobfiles.bench import measure, write
 
 EVENTS = Path(__file__).parents[2] / "events"
 SAMPLES = ["jobs.csv", "jobs.json", "jobs.jsonl"]
@@ -93,5 +93,8 @@ def test_a_damaged_file_gives_jobs_or_an_error_that_names_it(tmp_path_factory, n
     assert jobs or error.startswith(str(path))
 
 
-def test_the_benchmark_reads_every_row_it_writes():
-    assert {name: figures.jobs for name, figures in measure(rows=5).items()} == {"csv": 5, "jsonl": 5, "json": 5}
+def test_the_benchmark_reads_every_row_it_writes(tmp_path):
+    assert measure(rows=5, formats=["xlsx"])["xlsx"].jobs == 5
+    for suffix in ("csv", "jsonl", "json", "ods"):
+        write(tmp_path / f"jobs.{suffix}", rows=5)
+        assert len(JobFile(tmp_path / f"jobs.{suffix}")) == 5

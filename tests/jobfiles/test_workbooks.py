@@ -120,6 +120,7 @@ def test_a_sheet_must_be_named_only_if_several_that_are_visible_hold_data(read, 
     def more_sheets(hidden):
         def add(book, _):
             book.add_worksheet("Empty").write_blank("A1", None, book.add_format({"bold": True}))
+            book.add_worksheet("Read me").write_column("A1", ["Fill in a row for each filing.", "Ask accounts."])
             (other := book.add_worksheet("May")).write_column("A1", ["job_id", "m"])
             if hidden:
                 other.hide()
@@ -129,7 +130,7 @@ def test_a_sheet_must_be_named_only_if_several_that_are_visible_hold_data(read, 
     assert len(read(more_sheets(hidden=True), "jobs.xlsx", pageurl=PAGE)) == 2
     assert read(more_sheets(hidden=True), "jobs.xlsx", pageurl=PAGE, sheet="may")[0].job_id == "m"
     assert '"Filings", "May". Choose one with --sheet' in refusal(more_sheets(hidden=False), "jobs.xlsx")
-    assert 'are "Filings", "Empty", "May" (hidden).' in refusal(more_sheets(hidden=True), "jobs.xlsx", sheet="June")
+    assert '"Read me", "May" (hidden).' in refusal(more_sheets(hidden=True), "jobs.xlsx", sheet="June")
 
 
 def in_ods(old, new, part="content.xml"):

@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
 from captcha_pipeline.base.validation import printable
-from captcha_pipeline_cli.jobfiles.header import HEADER_WITHIN, Row
+from captcha_pipeline_cli.jobfiles.header import HEADER_WITHIN, Row, header_among
 from captcha_pipeline_cli.jobfiles.layout import Layout
 from captcha_pipeline_cli.jobfiles.mistakes import Mistake, Mistakes, Record
 from captcha_pipeline_cli.jobfiles.table import Keep, Role, Table
 from captcha_pipeline_cli.jobfiles.workbooks.opening import open_sheet
-from captcha_pipeline_cli.jobfiles.workbooks.sheet import Area, Cell, Unreadable, column_letters
-from captcha_pipeline_cli.jobfiles.workbooks.showing import show
+from captcha_pipeline_cli.jobfiles.workbooks.sheet import Area, Cell, Sheet, Unreadable, column_letters
+from captcha_pipeline_cli.jobfiles.workbooks.showing import show, shown_text
 from captcha_pipeline_cli.output.printing import counted
 
 
@@ -30,9 +31,18 @@ class _CellMistakes(Mistakes):
         return column_letters(column - 1)
 
 
+def _is_prose(layout: Layout, sheet: Sheet) -> bool:
+    """Such as a page of instructions: a cell a row, and no heading for ids."""
+    rest = iter(sheet.rows)
+    head = list(islice(rest, HEADER_WITHIN))
+    sheet.rows = chain(head, rest)
+    rows = [Row(index, [shown_text(cell) for cell in cells]) for index, cells in head]
+    return all(row.filled < 2 for row in rows) and not header_among(rows, layout)
+
+
 class WorkbookSheet(Table):
     def __init__(self, path: Path, name: str | None, date_format: str | None, layout: Layout, keep: Keep) -> None:
-        self._sheet = open_sheet(path, name)
+        self._sheet = open_sheet(path, name, partial(_is_prose, layout))
         super().__init__(_CellMistakes(path, self._sheet.name), layout, keep)
         self.name, self.merged = self._sheet.name, self._sheet.merged
         self._date_format = date_format

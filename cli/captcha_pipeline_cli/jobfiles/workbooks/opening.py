@@ -1,7 +1,7 @@
 """Opens a workbook, and picks its sheet."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -25,7 +25,7 @@ _LOCKED = "has a password. Save a copy without one, and give that file."
 _DAMAGED = "is damaged, or is not a workbook. Open it in a spreadsheet, and save it as .xlsx."
 
 
-def open_sheet(path: Path, name: str | None) -> Sheet:
+def open_sheet(path: Path, name: str | None, is_prose: Callable[[Sheet], bool]) -> Sheet:
     """The sheet of that name, or else the only visible one that holds data. Raises UserError, also from its rows."""
     is_hidden: dict[str, bool] = {}
 
@@ -37,7 +37,9 @@ def open_sheet(path: Path, name: str | None) -> Sheet:
         raise refusal(path, _TOO_LARGE)
     with _explaining(path):
         sheets = list(_read_sheets(path, wanted))
-    sheets = [sheet for sheet in sheets if sheet.name == name] or sheets
+        sheets = [sheet for sheet in sheets if sheet.name == name] or sheets
+        if len(sheets) > 1:
+            sheets = [sheet for sheet in sheets if not is_prose(sheet)] or sheets
     if len(sheets) > 1:
         names = ", ".join(f'"{printable(sheet.name)}"' for sheet in sheets)
         raise refusal(path, f"has several sheets with data: {names}. Choose one with --sheet.")
