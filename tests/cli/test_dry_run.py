@@ -6,6 +6,7 @@ import pytest
 
 from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite, Status
 from tests.cli.terminal import command, json_lines, words, write_jobs
+from tests.portals.portal import PASSWORD, PASSWORD_ENV, SimulatedPortal
 from tests.support.rig import settings_table, to_toml
 
 
@@ -65,3 +66,22 @@ def test_a_target_that_asks_for_quiet_gets_no_further_request(site):
     site.inject("page", Status(429, headers={"Retry-After": "60"}))
     result = site.dry_run([site.job() for _ in range(3)], "--json")
     assert ([line["reason"] for line in json_lines(result)], len(site.requests())) == (["target_busy"] * 3, 1)
+
+
+def test_a_page_that_robots_txt_keeps_from_us_is_not_loaded(site):
+    site.robots = "User-agent: captcha-pipeline\nDisallow: /\n"
+    assert ([line["reason"] for line in json_lines(site.dry_run([site.job()], "--json"))], site.requests()) == (
+        ["target_held"],
+        [],
+    )
+
+
+@pytest.mark.parametrize(("password", "reason"), [(PASSWORD, None), ("wrong", "target_held")])
+def test_it_signs_in_once_whether_or_not_the_password_is_right(tmp_path, monkeypatch, password, reason):
+    monkeypatch.setenv(PASSWORD_ENV, password)
+    with SimulatedProvider() as provider, SimulatedPortal(provider, steps=1) as portal:
+        (tmp_path / "settings.toml").write_text(to_toml(settings_table(provider, portal)))
+        path = write_jobs(tmp_path, *map(portal.job, "abc"))
+        result = command("run", path, "--dry-run", "--json", "--config", tmp_path / "settings.toml")
+        assert [line["reason"] for line in json_lines(result)] == [reason] * 3
+        assert (len(portal.requests("sign_in")), portal.requests("post"), provider.requests()) == (1, [], [])

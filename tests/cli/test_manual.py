@@ -1,6 +1,5 @@
 """The help and the manual tell of the commands that exist."""
 
-import csv
 import re
 import shlex
 import subprocess
@@ -8,6 +7,7 @@ import sys
 from pathlib import Path
 
 import click
+import openpyxl
 import pytest
 
 from captcha_pipeline.admin.operations import ACTIONS
@@ -15,8 +15,8 @@ from captcha_pipeline.model.states import State
 from captcha_pipeline_cli.admin.reporting import COLUMNS
 from captcha_pipeline_cli.local.state import DEFAULT_STATE, visit_state
 from captcha_pipeline_cli.main import cli
-from captcha_pipeline_cli.simulators import Reset
-from tests.cli.how_to import follow_how_to
+from captcha_pipeline_cli.simulators import Reset, Status
+from tests.cli.how_to import follow_how_to, results_in
 from tests.cli.terminal import command
 
 REFERENCE = (Path(__file__).parents[2] / "docs/reference/commands.md").read_text()
@@ -61,20 +61,27 @@ def test_help_imports_nothing_slow():
     assert {"boto3", "bs4", "psycopg", "pydantic", "requests", "rich"}.isdisjoint(loaded)
 
 
-def test_the_how_to_leads_from_a_spreadsheet_to_results(rig, tmp_path, monkeypatch):
-    def leave_a_job_in_doubt(arguments):
-        """For the step that settles one."""
+def test_the_how_to_leads_from_a_workbook_to_results(rig, tmp_path, monkeypatch):
+    def act_as_the_clerk(arguments):
         if arguments[0] == "doctor":  # one start of Postgres serves all the commands
             rig.exits.enter_context(visit_state(tmp_path / DEFAULT_STATE, create=True))
-        if arguments[0] == "status":
-            rig.site.inject("post", Reset(after=True))
-            Path("late.csv").write_text("job_id,name\nF-1004,Grace\n")
-            assert command("run", "late.csv", "--pageurl", f"{rig.site.url}/recaptcha_v2").exit_code == 1
+        if arguments[:2] == ["run", "results.xlsx"]:
+            assert results_in("results.xlsx")["F-1042"] == ("failed", "post_invalid", None, refusal)
+            book = openpyxl.load_workbook("results.xlsx")
+            book.active["C44"] = "corrected@example.test"
+            book.save("results.xlsx")
 
+    refusal = "This email address is not registered."
+    rig.site.inject("post", Status(422, f'<p role="alert">{refusal}</p>'), job_id="F-1042")
+    rig.site.inject("post", Reset(), job_id="F-1177")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CAPTCHAAI_API_KEY", rig.key)
-    follow_how_to(rig, before=leave_a_job_in_doubt)
-    with Path("results.csv").open(newline="") as exported:
-        states = {row["job_id"]: row["state"] for row in csv.DictReader(exported)}
-    assert states == dict.fromkeys(["F-1001", "F-1002", "F-1003", "F-1004"], "succeeded")
-    assert sorted(post.value("name") for post in rig.site.posts()) == ["Ada", "Grace", "José", "Zoë"]
+    follow_how_to(rig, rows=300, before=act_as_the_clerk)
+
+    ids = [f"F-{number}" for number in range(1001, 1301)]
+    assert results_in("results-2.xlsx") == {
+        one: ("succeeded", "accepted", rig.site.reference(one), None) for one in ids
+    }
+    assert sorted(post.job_id for post in rig.site.accepted()) == ids
+    assert rig.site.accepted("F-1042")[0].value("email") == "corrected@example.test"
+    assert not any(b"late" in post.body for post in rig.site.posts("F-1001"))

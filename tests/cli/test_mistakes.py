@@ -24,16 +24,20 @@ def empty_folder(tmp_path, monkeypatch):
         ("results --state failed", "results --only failed"),
         ("results --csv --json", "not both"),
         ("show a --database-url nonsense", "cannot be read"),
-        ("resolve a", "either --posted or --retry"),
-        ("resolve a --posted --retry", "either --posted or --retry"),
+        ("resolve a", "one of --posted, --retry and --not-posted"),
+        ("resolve a --posted --retry", "one of --posted, --retry and --not-posted"),
         ("cancel", "either a job's id or --target"),
         ("send jobs.csv --state here", "captcha-pipeline run"),
+        ("run jobs.csv --set agree", "write it as NAME=VALUE"),
+        ("run jobs.csv --map a=b --map a=c", "given twice"),
+        ("run jobs.csv --date-format dd/mm/yyyy", "such as %d/%m/%Y"),
+        ("run jobs.csv --date-format %d/%M/%Y", "The month is %m"),
         ("set-key", "export CAPTCHAAI_API_KEY"),
         ("redrive", "--retry-failed"),
         ("init", "Give the answer as a flag"),
         ("init --url http://app.example.test/", "must use https"),
-        ("init --url https://a.test --authorization a --success b --threads 99999", "provider.threads"),
-        ("init --url https://a.test --authorization a --success b --config absent/b.toml", "Cannot write"),
+        ("init --offline --url https://a.test --authorization a --success b --threads 99999", "provider.threads"),
+        ("init --offline --url https://a.test --authorization a --success b --config absent/b.toml", "Cannot write"),
     ],
 )
 def test_a_mistake_gets_advice_and_status_2_and_leaves_nothing_behind(line, advice, tmp_path):
@@ -45,7 +49,7 @@ def test_a_mistake_gets_advice_and_status_2_and_leaves_nothing_behind(line, advi
 def test_init_asks_until_it_has_a_target_and_keeps_the_answers_as_text():
     basis = 'Letter "§ 4" from Zoë \\ {threads} 🙂'
     answers = ["portal.example.test", "https://Portal.example.test:8443/file?x=1", " ", basis, "Received", ""]
-    assert command("init", "--max-per-minute", "6", input="\n".join(answers)).exit_code == 0
+    assert command("init", "--offline", "--max-per-minute", "6", input="\n".join(answers)).exit_code == 0
     target = load_settings().targets["portal-example-test"]
     assert (target.origins, target.paths) == (("https://portal.example.test:8443",), ("/file",))
     assert (target.authorization, target.success.text, target.max_per_minute) == (basis, "Received", 6)

@@ -26,9 +26,9 @@ class Terminal:
     def write(self, *jobs):
         (self.folder / "jobs.jsonl").write_text("".join(json.dumps(job) + "\n" for job in jobs))
 
-    def start(self, *flags, key=None, **environment):
+    def start(self, *flags, key=None, file="jobs.jsonl", **environment):
         process = subprocess.Popen(
-            [sys.executable, "-m", "captcha_pipeline_cli", "run", "jobs.jsonl", "--json", *flags],
+            [sys.executable, "-m", "captcha_pipeline_cli", "run", file, "--json", *flags],
             cwd=self.folder,
             env=os.environ | {"CAPTCHAAI_API_KEY": self.rig.key if key is None else key} | environment,
             stdout=subprocess.PIPE,
@@ -163,3 +163,18 @@ def test_ctrl_c_lets_the_jobs_in_flight_finish_and_leaves_no_postgres(terminal):
     assert not terminal.postgres.is_running
     assert terminal.run("--state", "state") == (0, ["succeeded accepted"] * 5)
     assert len(site.posts()) == 5
+
+
+def test_a_second_ctrl_c_still_leaves_whole_results(terminal):
+    site, provider, out = terminal.rig.site, terminal.rig.provider, terminal.folder / "out.csv"
+    provider.inject("submit", KeepPending(), job_id="slow")
+    rows = "".join(f"{name},{site.job(name)['pageurl']}\n" for name in ("quick", "slow"))
+    (terminal.folder / "jobs.csv").write_text(f"job_id,pageurl\n{rows}")
+    process = terminal.start(*terminal.own_database, "--out", out, file="jobs.csv")
+    assert any("quick: succeeded" in line for line in process.stderr)
+    provider.wait_for(lambda: provider.tasks("slow"), 60)
+    process.send_signal(signal.SIGINT)
+    assert any("in flight" in line for line in process.stderr)
+    process.send_signal(signal.SIGINT)
+    assert terminal.end(process) == (130, [])
+    assert [line.split(",")[2] for line in out.read_text().splitlines()] == ["result.state", "succeeded", "solving"]

@@ -6,11 +6,12 @@ import boto3
 import pytest
 from botocore.stub import Stubber
 
+from captcha_pipeline.admin.operations import ACTIONS
 from captcha_pipeline_cli.admin.stack import Stack
 from captcha_pipeline_cli.send import following, sending
 from captcha_pipeline_cli.simulators import Refuse, Reset
 from tests.cli.aws import EmulatedStack, create_stack
-from tests.cli.how_to import follow_how_to
+from tests.cli.how_to import follow_how_to, results_in
 from tests.cli.terminal import command, json_lines, words, write_jobs
 
 DENIED = (403, {"Message": "not authorized"}, {"X-Amzn-ErrorType": "AccessDeniedException"})
@@ -245,5 +246,50 @@ def test_the_how_tos_commands_for_aws_work_as_written(rig, monkeypatch, tmp_path
     stack = EmulatedStack(rig, monkeypatch, has_key=False)
     stack.work_after_the_first_look()
     monkeypatch.chdir(tmp_path)
-    follow_how_to(rig, on_stack=stack.name)
-    assert len(rig.site.accepted()) == len((tmp_path / "results.csv").read_text().splitlines()) - 1 == 3
+    follow_how_to(rig, rows=3, on_stack=stack.name)
+    receipts = {post.job_id: rig.site.reference(post.job_id) for post in rig.site.accepted()}
+    assert {job_id: cells[2] for job_id, cells in results_in("results.xlsx").items()} == receipts
+    assert len(rig.site.accepted()) == 3
+
+
+def test_send_names_unknown_columns_from_the_stack_and_limit_sends_what_has_not_ended(stack, tmp_path):
+    site, sheet, out = stack.rig.site, tmp_path / "jobs.csv", tmp_path / "out.csv"
+    page = f"{site.url}/recaptcha_v2"
+    sheet.write_text("job_id,emial\na,edited\nb,x\nc,x\n")
+    stack.rig.deliver({"job_id": "a", "pageurl": page})
+    stack.before_invoke = lambda event: stack.work()
+    result = command("send", sheet, "--pageurl", page, "--limit", "1", "--out", out, *stack.flags)
+    assert 'has no field "emial". The nearest is "Email".' in result.stderr
+    assert out.read_text("utf-8-sig").splitlines()[1:] == [
+        f'a,edited,succeeded,"already filed, with other content",{site.reference("a")},',
+        f"b,x,succeeded,accepted,{site.reference('b')},",
+        "c,x,waiting,deferred,,",
+    ]
+    assert [post.job_id for post in site.posts()] == ["a", "b"]
+
+
+def test_send_goes_on_when_a_stack_of_an_earlier_release_cannot_compare(stack, tmp_path, monkeypatch):
+    monkeypatch.delitem(ACTIONS, "compare")
+    (tmp_path / "jobs.csv").write_text(f"job_id,pageurl,name\na,{stack.rig.site.url}/turnstile,Ada\n")
+    result = command("send", tmp_path / "jobs.csv", *stack.flags)
+    assert (result.exit_code, len(stack.take_messages()), stack.rig.site.requests()) == (0, 1, [])
+    assert "were not compared" in result.stderr
+
+
+def test_ctrl_c_while_waiting_still_writes_the_results(stack, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(following, "_holds_messages", interrupt)
+    (tmp_path / "jobs.csv").write_text(f"job_id,pageurl\na,{stack.rig.site.url}/turnstile\n")
+    assert command("send", tmp_path / "jobs.csv", "--out", tmp_path / "out.csv", *stack.flags).exit_code == 130
+    assert (tmp_path / "out.csv").read_text("utf-8-sig").endswith(",waiting,deferred,,\n")
+
+
+def test_wait_ends_when_the_jobs_that_are_left_are_held(stack, tmp_path):
+    stack.rig.site.robots = "User-agent: captcha-pipeline\nDisallow: /\n"
+    stack.before_invoke = lambda event: stack.work()
+    result = command("send", write_jobs(tmp_path, stack.rig.site.job("a")), *stack.flags, "--wait")
+    assert (result.exit_code, words(result.stdout)[1]) == (3, "1 waiting target_held a")
+    assert "site is held: " in result.stderr
+    assert f"captcha-pipeline resume --target site --stack {stack.name}" in result.stderr

@@ -17,6 +17,7 @@ from captcha_pipeline.store.decisions import Refused
 from captcha_pipeline_cli.admin.batch import Batch
 from captcha_pipeline_cli.errors import UserError
 from captcha_pipeline_cli.jobfiles import Entry, JobFile
+from captcha_pipeline_cli.jobfiles.job_file import WORKBOOKS
 from captcha_pipeline_cli.output.printing import counted, note
 
 PAGES_PER_TARGET = 3  # each costs a turn of the target's rate
@@ -43,7 +44,7 @@ def preview(batch: Batch, starting: Iterable[Entry], settings: Settings, compare
     for target, count in jobs_for.items():
         if target:
             rate = settings.targets[target].max_per_minute
-            note(f"About to start {counted(count, 'job')} for {target}, at up to {rate:,} per minute.")
+            note(f"About to start {counted(count, 'job')} for {target}, at up to {rate:,.10g} per minute.")
         else:
             note(f"No target may take {counted(count, 'job')}, which will fail.")
     if batch.jobs.table is None:  # JSON has no columns
@@ -64,7 +65,8 @@ def preview(batch: Batch, starting: Iterable[Entry], settings: Settings, compare
 def describe_sheet(jobs: JobFile) -> None:
     if table := jobs.table:
         ignored = ", ".join(f'"{table.columns.headings[index]}"' for index in table.columns.ignored)
-        note(f"Read {counted(len(jobs), 'job')} from {jobs.path}{f', leaving out {ignored}' if ignored else ''}.")
+        source = f'{jobs.path}, sheet "{table.name}"' if jobs.path.suffix.lower() in WORKBOOKS else jobs.path
+        note(f"Read {counted(len(jobs), 'job')} from {source}{f', leaving out {ignored}' if ignored else ''}.")
         for text in table.notes:
             note(text)
 
@@ -93,7 +95,9 @@ def _name_unknown_columns(form: _Form, strict: bool, compare: Compare) -> bool:
     page = form.first["pageurl"].partition("?")[0]
     try:
         answer = compare(form.first | {"fields": dict.fromkeys(form.names, "")})
-    except (Refused, DatabaseUnavailable, UserError) as error:  # a stack of an earlier release refuses the action
+    except Refused:
+        answer = {"problem": {"detail": "the stack refused to, as one of an earlier release does."}}
+    except (DatabaseUnavailable, UserError) as error:
         answer = {"problem": {"detail": " ".join(str(error).split())}}
     if answer["problem"]:
         note(f"The columns were not compared with {page}: {answer['problem']['detail']}")

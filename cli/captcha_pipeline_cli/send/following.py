@@ -1,5 +1,6 @@
 """`send --wait`: follows each message to its end. A job's row may still tell of an earlier message, so ids decide."""
 
+import shlex
 import time
 from dataclasses import dataclass
 
@@ -23,7 +24,7 @@ class Sent:
     content_hash: str
     message_id: str
     received: bool = False
-    target: str | None = None
+    target: str = ""
 
     @property
     def job_id(self) -> str:
@@ -53,8 +54,8 @@ def follow(sent: list[Sent], stack: Stack, where: str) -> int:
                 _look_up(open_jobs, stack)
                 if not (open_jobs := [one for one in open_jobs if not one.outcome.state.ended]):
                     return 0 if all(one.outcome.state is State.SUCCEEDED for one in sent) else 1
-                if why := _why_stopped(open_jobs, stack):
-                    last_word, status = f"{why}. The jobs wait until: captcha-pipeline resume{where}", 3
+                if why := _why_stopped(open_jobs, stack, where):
+                    last_word, status = why, 3
                     break
                 if any(one.outcome != JobOutcome(one.job_id) for one in open_jobs) or _holds_messages(stack):
                     hopeful_at = time.monotonic()
@@ -70,7 +71,8 @@ def follow(sent: list[Sent], stack: Stack, where: str) -> int:
             show_progress(len(sent) - len(open_jobs))
             time.sleep(pause)
             pause = min(pause * 1.5, LONGEST_PAUSE)
-    note(last_word)
+    for line in last_word.split("\n"):
+        note(line)
     return status
 
 
@@ -87,15 +89,19 @@ def _look_up(open_jobs: list[Sent], stack: Stack) -> None:
             one.learn(rows.get(one.job_id), rejections.get(one.message_id))
 
 
-def _why_stopped(open_jobs: list[Sent], stack: Stack) -> str:
+def _why_stopped(open_jobs: list[Sent], stack: Stack, where: str) -> str:
     """A pause stops every job. A hold counts once the other targets' jobs have ended."""
     shut = [gate for gate in stack.ask("status")["gates"] if gate["until"] is None]
     pauses = [gate["detail"].rstrip(".") or gate["reason"] for gate in shut if gate["reason"] != Reason.TARGET_HELD]
     if pauses:
-        return f"{stack.name} is paused: {'; '.join(pauses)}"
+        return f"{stack.name} is paused: {'; '.join(pauses)}. The jobs wait until: captcha-pipeline resume{where}"
     if all(one.outcome.reason == Reason.TARGET_HELD for one in open_jobs):
-        holds = {one.target: one.outcome.detail or "" for one in open_jobs}
-        return "; ".join(f"{target} is held: {detail.rstrip('.')}" for target, detail in holds.items())
+        holds = {one.target: (one.outcome.detail or "").rstrip(".") for one in open_jobs}
+        return "\n".join(
+            f"{target} is held: {detail}.\n"
+            f"Once the cause is fixed: captcha-pipeline resume --target {shlex.quote(target)}{where}"
+            for target, detail in holds.items()
+        )
     return ""
 
 
