@@ -25,6 +25,7 @@ def fold(text: str) -> str:
 class OwnValues:
     def __init__(self, values: Iterable[str]) -> None:
         self.given = set(values)
+        self.most_lines = 1 + max((value.count("\n") for value in self.given), default=0)
 
     @cached_property
     def _folded(self) -> list[str]:

@@ -1,7 +1,9 @@
 """The elements of an outline that a CSS selector matches. Only those that could match are put in a tree."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
 
 from captcha_pipeline.target.html.markup import Tag
 from captcha_pipeline.target.judging.outline import Outline
@@ -23,6 +25,16 @@ def clues(selector: str) -> list[str]:
     return ["" if clue in ("tbody", "tr") else clue for clue in found]  # these two need no tag
 
 
+def has_clue(lower_text: str, clue: str) -> bool:
+    """As a whole name: ref is not in href."""
+    return clue in lower_text and (not clue or _as_a_name(clue).search(lower_text) is not None)
+
+
+@cache
+def _as_a_name(clue: str) -> re.Pattern[str]:
+    return re.compile(rf"{clue}(?![\w-])(?<![\w-]{clue})")
+
+
 def matching(outline: Outline, html: str, selector: str) -> list[int]:
     """Raises Permanent if that needs a tree of too many elements."""
     from captcha_pipeline.target.html import selecting  # late: the import is slow
@@ -32,18 +44,40 @@ def matching(outline: Outline, html: str, selector: str) -> list[int]:
     candidates: set[int] = set()
     for clue in clues(selector):
         tags = enumerate(zip(outline.names, outline.sources, strict=True))
-        candidates.update(element for element, (name, source) in tags if name == clue or clue in source.lower())
-    return selecting.numbers_among(_with_ancestors(outline, candidates), selector)
+        candidates.update(element for element, (name, source) in tags if name == clue or has_clue(source.lower(), clue))
+    twins = _first_twins(outline, candidates)
+    found = set(selecting.numbers_among(_as_a_tree(outline, twins), selector))
+    return [element for element in twins if twins[element] in found]
 
 
-def _with_ancestors(outline: Outline, elements: set[int]) -> Iterable[tuple[Tag, int]]:
+def _first_twins(outline: Outline, elements: set[int]) -> dict[int, int]:
+    """For these elements and their ancestors, the first element with the same start tag and the same ancestors' tags.
+
+    A selector treats twins alike, so a list of a thousand rows needs one of them in the tree.
+    """
     needed = {-1}
     for element in elements:
         while element not in needed:
             needed.add(element)
             element = outline.parents[element]
+    twins: dict[int, int] = {}
+    firsts: dict[tuple[int, str, str], int] = {}
     for element in sorted(needed)[1:]:
-        yield Tag(outline.names[element], outline.sources[element], element), outline.parents[element]
+        key = twins.get(outline.parents[element], -1), outline.names[element], outline.sources[element]
+        twins[element] = firsts.setdefault(key, element)
+    return twins
+
+
+def _as_a_tree(outline: Outline, twins: dict[int, int]) -> Iterator[tuple[Tag, int]]:
+    """Each first twin and its parent, depth first."""
+    children = defaultdict(list)
+    for element in set(twins.values()):
+        children[twins.get(outline.parents[element], -1)].append(element)
+    pending = [(child, -1) for child in children[-1]]
+    while pending:
+        element, parent = pending.pop()
+        yield Tag(outline.names[element], outline.sources[element], element), parent
+        pending += ((child, element) for child in children[element])
 
 
 def innermost(outline: Outline, elements: list[int]) -> list[int]:

@@ -2,17 +2,18 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, islice
+from itertools import accumulate, islice, product
 
 from captcha_pipeline.target.judging.echoes import OwnValues
+from captcha_pipeline.target.judging.old_words import CLAUSE_END, OldWords
 from captcha_pipeline.target.judging.outline import Rank
 from captcha_pipeline.target.judging.reading import Element, Reading, single_spaced
 
 MAX_CLOSE_LOOKS = 200  # places on changed lines that are compared closely; the others are taken for old
 _REACH = 400  # characters on each side of a place
-_CLAUSE_END = re.compile(r"""[.!?:;|()\[\]{}"\u00b7\u2013\u2014\u3002\uff01\uff1f]""")
+_MAX_SPREAD = 4  # lines
 
 
 class Evidence:
@@ -22,21 +23,14 @@ class Evidence:
         self.reply = reply
         self._blanks = blanks
         self._values = values
+        self._said: dict[tuple[str, bool], bool] = {}
         self._old_lines: dict[Rank, set[str]] = {}
-        self._old_words: dict[tuple[Rank, bool], _OldWords] = {}
+        self._old_words: dict[tuple[Rank, bool], OldWords] = {}
 
     def says(self, phrase: str, *, exact: bool = False) -> bool:
-        phrase = single_spaced(phrase)
-        if phrase not in self.reply.words:
-            return (
-                self.reply.has_in_markup(phrase)
-                and not self._values.hold(phrase)
-                and not any(blank.says(phrase) for blank in self._blanks)
-            )
-        keep_digits = exact or any(map(str.isdigit, phrase))
-        was_there = any(phrase in blank.words for blank in self._blanks)
-        places = islice(self._places_on_changed_lines(phrase), MAX_CLOSE_LOOKS)
-        return any(self._is_new(phrase, start, lines, was_there, keep_digits) for start, lines in places)
+        if (phrase, exact) not in self._said:
+            self._said[phrase, exact] = self._says(single_spaced(phrase), exact)
+        return self._said[phrase, exact]
 
     def has(self, selector: str, *, exact: bool = False) -> bool:
         """Raises Permanent for a page of too many elements."""
@@ -49,12 +43,12 @@ class Evidence:
         before = {element for blank in self._blanks for element in blank.select(selector)}
         shown = {element for element in before if not element.is_hidden}
         changed = (element for element in found if element not in before)
-        old_words: dict[bool, _OldWords] = {}
+        old_words: dict[bool, OldWords] = {}
         for element in islice(changed, MAX_CLOSE_LOOKS):
             rivals = before if element.is_hidden else shown
             if element.is_hidden not in old_words:
                 texts = {rival.text for rival in rivals}
-                old_words[element.is_hidden] = _OldWords(texts, self._values, keep_digits=exact or not any(texts))
+                old_words[element.is_hidden] = OldWords(texts, self._values, keep_digits=exact or not any(texts))
             is_another_tag = exact and all(rival.attributes != element.attributes for rival in rivals)
             if not rivals or is_another_tag or not old_words[element.is_hidden].make_up(element.text):
                 yield element
@@ -70,12 +64,31 @@ class Evidence:
                 return content
         return None
 
-    def _places_on_changed_lines(self, phrase: str) -> Iterator[tuple[int, range]]:
-        lines, starts = self.reply.lines, self._line_starts
+    def _says(self, phrase: str, exact: bool) -> bool:
+        if phrase not in self.reply.words:
+            return (
+                self.reply.has_in_markup(phrase)
+                and not (self._values.hold(phrase) or self._values.appear_in(phrase))
+                and not any(blank.says(phrase) for blank in self._blanks)
+            )
+        keep_digits = exact or any(map(str.isdigit, phrase))
+        places = self._places(phrase)
+        was_there = False
+        if any(blank.may_say(phrase) for blank in self._blanks):
+            was_there = any(phrase in blank.words for blank in self._blanks)
+            places = (place for place in places if self._has_a_changed_line(place[1]))
+        closely = islice(places, MAX_CLOSE_LOOKS)
+        return any(self._is_new(phrase, start, lines, was_there, keep_digits) for start, lines in closely)
+
+    def _places(self, phrase: str) -> Iterator[tuple[int, range]]:
+        """Where it starts in the reply's words, and the lines that it covers."""
+        starts = self._line_starts
         for match in re.finditer(re.escape(phrase), self.reply.words):
-            covered = range(bisect_right(starts, match.start()) - 1, bisect_right(starts, match.end() - 1))
-            if any(lines[number][0] not in self._lines_shown_as(lines[number][1]) for number in covered):
-                yield match.start(), covered
+            yield match.start(), range(bisect_right(starts, match.start()) - 1, bisect_right(starts, match.end() - 1))
+
+    def _has_a_changed_line(self, numbers: range) -> bool:
+        lines = self.reply.lines[numbers.start : numbers.stop]
+        return any(line not in self._lines_shown_as(rank) for line, rank in lines)
 
     def _is_new(self, phrase: str, start: int, lines: range, was_there: bool, keep_digits: bool) -> bool:
         words, end = self.reply.words, start + len(phrase)
@@ -87,18 +100,34 @@ class Evidence:
         if not (was_there or echo):
             return True
         rank = min(self.reply.lines[number][1] for number in lines)
-        if (rank, keep_digits) not in self._old_words:
-            self._old_words[rank, keep_digits] = _OldWords(self._lines_shown_as(rank), self._values, keep_digits)
-        old = self._old_words[rank, keep_digits]
-        before = "" if _CLAUSE_END.match(phrase[0]) else _CLAUSE_END.split(left)[-1]
-        after = "" if _CLAUSE_END.match(phrase[-1]) else _CLAUSE_END.split(right)[0]
-        return not (old.make_up(before + phrase + after) or old.make_up(words[first:last]))
+        old = self._words_shown_as(rank, keep_digits)
+        runs = [run for run in self.reply.runs[lines.start] if phrase in run]
+        if runs and all(map(old.make_up, runs)):  # only its neighbours on the line have changed
+            return False
+        before = "" if CLAUSE_END.match(phrase[0]) else CLAUSE_END.split(left)[-1]
+        after = "" if CLAUSE_END.match(phrase[-1]) else CLAUSE_END.split(right)[0]
+        return not (old.make_up(before + phrase + after) or any(map(old.make_up, self._passages_around(lines))))
+
+    def _passages_around(self, lines: range) -> Iterator[str]:
+        """These lines, and then with their neighbours: the echo of a value of several lines splits an old line."""
+        starts = self._line_starts
+        spread = range(min(self._values.most_lines, _MAX_SPREAD))
+        for back, on in product(spread, spread):
+            if back <= lines.start and lines.stop + on < len(starts):
+                yield self.reply.words[starts[lines.start - back] : starts[lines.stop + on]]
 
     def _lines_shown_as(self, rank: Rank) -> set[str]:
         """The blank pages' lines that were at least as plain to see."""
         if rank not in self._old_lines:
             self._old_lines[rank] = {line for blank in self._blanks for line, its in blank.lines if its >= rank}
         return self._old_lines[rank]
+
+    def _words_shown_as(self, rank: Rank, keep_digits: bool) -> OldWords:
+        if (rank, keep_digits) not in self._old_words:
+            lines = (pair for blank in self._blanks for pair in zip(blank.lines, blank.runs, strict=True))
+            runs = {run for (_, its), runs in lines if its >= rank for run in runs}
+            self._old_words[rank, keep_digits] = OldWords(self._lines_shown_as(rank) | runs, self._values, keep_digits)
+        return self._old_words[rank, keep_digits]
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -107,32 +136,3 @@ class Evidence:
     @cached_property
     def _echoed_markup(self) -> list[Reading]:
         return [Reading(value) for value in self._values.given if "<" in value and value in self.reply.source]
-
-
-class _OldWords:
-    """The job's values are removed from both sides, so it does not matter where a site puts them."""
-
-    def __init__(self, texts: Iterable[str], values: OwnValues, keep_digits: bool) -> None:
-        self._values, self._keep_digits = values, keep_digits
-        whole = "\0".join(texts)
-        self._parts = set(self._reduced(whole + "\0" + _CLAUSE_END.sub("\0", whole)).split("\0"))
-        self._lengths = {len(part) for part in self._parts} - {0}
-        self._known: dict[str, bool] = {}
-
-    def make_up(self, text: str) -> bool:
-        """Whether the text is nothing but whole old lines and clauses, and the job's values."""
-        if text not in self._known:
-            self._known[text] = self._tile(self._reduced(text))
-        return self._known[text]
-
-    def _tile(self, text: str) -> bool:
-        if text in self._parts or len(text) > _REACH:
-            return text in self._parts
-        ends = {0}
-        for start in range(len(text)):
-            if start in ends:
-                ends.update(start + length for length in self._lengths if text[start : start + length] in self._parts)
-        return len(text) in ends
-
-    def _reduced(self, text: str) -> str:
-        return self._values.removed_from(text, keep_digits=self._keep_digits)

@@ -5,7 +5,7 @@ from array import array
 from bisect import bisect_left
 from collections import Counter
 from enum import IntEnum
-from itertools import accumulate
+from itertools import accumulate, groupby
 from sys import intern
 
 from captcha_pipeline.target.html.markup import Tag, resolve_references, tokens
@@ -52,12 +52,16 @@ class Outline:
         self._textareas: dict[int, str] = {}
         walk(html, self)
         self._text = "".join(self._pieces)
-        self._pieces.clear()
         self._ranks = self._rank_lines()
 
     def lines(self) -> list[tuple[str, Rank]]:
-        lines = (" ".join(line.split()) for line in self._text.split(_BREAK))
-        return [(line, rank) for line, rank in zip(lines, self._ranks, strict=True) if line]
+        lines = " ".join(self._text.split()).split(_BREAK)
+        return [(line.strip(), rank) for line, rank in zip(lines, self._ranks, strict=True) if line not in ("", " ")]
+
+    def runs(self) -> list[list[str]]:
+        """For each of the lines, its texts between one tag and the next."""
+        groups = (list(pieces) for is_break, pieces in groupby(self._pieces, _BREAK.__eq__) if not is_break)
+        return [runs for pieces in groups if (runs := [" ".join(piece.split()) for piece in pieces if piece.strip()])]
 
     def text_of(self, element: int) -> str:
         text = self._textareas.get(element) or self._text[self._starts[element] : self._ends[element]]
@@ -67,18 +71,18 @@ class Outline:
         return self._ranks[self._line_at(self._starts[element])] is Rank.HIDDEN
 
     def start(self, tag: Tag, unended_form: int | None) -> None:
-        element, name = len(self.names), intern(tag.name)
-        self.names.append(name)
-        self.sources.append(tag.source)
-        self.parents.append(self._open[-1 if len(self._open) <= MAX_DEPTH else MAX_DEPTH - 1])
-        self._open.append(element)
-        rank = _rank_by_attributes(tag) if tag.source and _WORTH_PARSING.search(tag.source.lower()) else None
+        element, name, source, path = len(self.names), tag.name, tag.source, self._open
+        self.names.append(intern(name))
+        self.sources.append(source)
+        self.parents.append(path[-1 if len(path) <= MAX_DEPTH else MAX_DEPTH - 1])
+        path.append(element)
+        rank = _rank_by_attributes(tag) if source and _WORTH_PARSING.search(source.lower()) else None
         if rank is not None or name in _HEADINGS:
             self._marked[element] = Rank.HEADING if rank is None else rank
-        if name in _BREAKING or element in self._marked:
+        if name in _BREAKING or rank is not None:
             self._break()
         self._starts.append(self._length)
-        self._ends.append(self._length)
+        self._ends.append(0)
         if name in _SPECIAL:
             self._read_special(element, tag)
 
@@ -94,7 +98,7 @@ class Outline:
             self._edges[rank][len(self._breaks)] -= 1
 
     def text(self, source: str) -> None:
-        words = resolve_references(source)
+        words = resolve_references(source) if "&" in source else source
         self._pieces.append(words)
         self._length += len(words)
 

@@ -1,6 +1,7 @@
 """What one page or reply says: its words, its elements and its JSON."""
 
 import json
+import re
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,6 +10,9 @@ from captcha_pipeline.target.html import charsets
 from captcha_pipeline.target.html.markup import Tag, resolve_references, tokens
 from captcha_pipeline.target.judging import elements
 from captcha_pipeline.target.judging.outline import Outline, Rank
+
+_PLAIN_WORD = re.compile("[A-Za-z]+")
+_TAG = re.compile("<[^<>]*>")
 
 
 class Element(NamedTuple):
@@ -45,6 +49,11 @@ class Reading:
         return [(line, Rank.PLAIN) for line in lines if line]
 
     @cached_property
+    def runs(self) -> list[list[str]]:
+        """Each line's texts between one tag and the next."""
+        return self.outline.runs() if self.is_html else [[line] for line, _ in self.lines]
+
+    @cached_property
     def words(self) -> str:
         return " ".join(line for line, _ in self.lines)
 
@@ -59,14 +68,25 @@ class Reading:
     def says(self, phrase: str) -> bool:
         return single_spaced(phrase) in self.words or self.has_in_markup(phrase)
 
+    def may_say(self, phrase: str) -> bool:
+        """A quick test of its words that needs no outline, and errs toward True."""
+        missing = [word for word in _PLAIN_WORD.findall(phrase) if word not in self.source]
+        return not self.is_html or all(word in self._without_tags for word in missing)
+
     def has_in_markup(self, phrase: str) -> bool:
         phrase = single_spaced(phrase)
-        if not self.is_html or not any(phrase in version for version in self._sources):
+        # The quick answers spare most pages a second pass over their tags.
+        if not self.is_html or not all(word in self.source for word in _PLAIN_WORD.findall(phrase)):
             return False
-        return any(phrase in version for version in self._markup)
+        tags = zip(self.outline.names, self.outline.sources, strict=True)
+        if any(phrase in source and name != "input" for name, source in tags):
+            return True
+        return any(phrase in version for version in self._sources) and any(
+            phrase in version for version in self._markup
+        )
 
     def may_have(self, selector: str) -> bool:
-        return self.is_html and any(clue in self._lower_source for clue in elements.clues(selector))
+        return self.is_html and any(elements.has_clue(self._lower_source, clue) for clue in elements.clues(selector))
 
     def select(self, selector: str) -> list[Element]:
         """The matches that hold no other match. Raises Permanent for a page of too many elements."""
@@ -90,12 +110,15 @@ class Reading:
         return self._selected[selector]
 
     @cached_property
+    def _without_tags(self) -> str:
+        return resolve_references(_TAG.sub("", self.source))
+
+    @cached_property
     def _lower_source(self) -> str:
         return self.source.lower()
 
     @cached_property
     def _sources(self) -> list[str]:
-        """Searched first, because that spares most pages a second pass over their tags."""
         return _both_spellings(self.source)
 
     @cached_property
