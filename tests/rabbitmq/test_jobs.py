@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
+from captcha_pipeline_cli.local.hosting import handler_count
 from captcha_pipeline_cli.simulators import KeepPending, Refuse, Unsolvable
 from captcha_pipeline_cli.worker.amqp_queues import DEAD_LETTERS, JOBS
 from captcha_pipeline_cli.worker.rabbitmq import PREFETCH, RabbitMq
@@ -101,11 +102,14 @@ def test_sending_a_failed_job_again_reopens_it(make_rig, broker, start):
 def test_two_workers_share_the_plan_and_post_each_job_once(make_rig, broker, start):
     rig = make_rig(simulate={"threads": 3, "solve_time": 0.1})
     rig.provider.inject("submit", KeepPending(), times=3)
+    posts = rig.site.hold("post", times=None)
     pair = [start(rig), start(rig)]
     jobs = [rig.site.job() for _ in range(30)]
     broker.publish(*jobs, *jobs[::3])
     rig.wait_for(lambda: len(rig.provider.live_tasks()) >= 3)
     rig.provider.finish()
+    posts.wait(handler_count(rig.settings) + 1)  # more than one worker has threads for
+    posts.release()
     rig.wait_for(lambda: len(rig.results()) == len(jobs))
     for worker in pair:
         worker.stop()
@@ -153,7 +157,8 @@ def test_parked_jobs_outlive_a_worker_that_keeps_its_own_database(make_rig, brok
     worker = start(rig, "--state", tmp_path / "state")
     broker.publish(rig.site.job("a"), rig.site.job("b"), rig.site.job("c"))
     solve.wait()
-    worker.wait_for("job changed", 3).begin_drain()
+    rig.wait_for(lambda: len({line["job_id"] for line in worker.logged("job changed")}) == 3)
+    worker.begin_drain()
     solve.release()
     assert (worker.wait(), len(rig.site.posts())) == (0, 1)
 

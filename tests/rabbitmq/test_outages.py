@@ -1,10 +1,15 @@
 """Workers, the broker and Postgres go away, and come back."""
 
 import time
+from concurrent.futures import Future
 from contextlib import closing
+from queue import SimpleQueue
+from types import SimpleNamespace
 
 import pytest
 
+from captcha_pipeline.model.delivery import DeadLetter, Done
+from captcha_pipeline_cli.local.intake import Intake
 from captcha_pipeline_cli.simulators import KeepPending, Refuse
 from captcha_pipeline_cli.worker import amqp_link, amqp_queues
 from captcha_pipeline_cli.worker.amqp_queues import DEAD_LETTERS, JOBS
@@ -21,12 +26,13 @@ def test_a_job_whose_worker_is_killed_mid_solve_is_finished_by_another(rig, brok
     worker.kill()
     solve.release()
     start(rig)
-    rig.wait_for(lambda: rig.job("a").carrier is None)  # the redelivery has met the dead worker's lease
-    assert len(rig.provider.submits()) == 1
+    broker.publish(rig.site.job("a"), rig.site.job("later"))
+    wait_for_state(rig, "later", "succeeded")  # so the copy has met the dead worker's lease
+    assert len(rig.provider.submits("a")) == 1
 
     rig.pass_time(rig.settings.lease_time)
     assert wait_for_state(rig, "a", "succeeded").attempts == 2
-    assert len(rig.site.posts()) == 1
+    assert len(rig.site.posts("a")) == 1
 
 
 def test_a_job_whose_worker_is_killed_mid_post_is_not_posted_again(rig, broker, start):
@@ -77,14 +83,17 @@ def test_a_broker_restart_loses_no_job_and_its_redeliveries_reopen_none(make_rig
             for post in posts:
                 post.release()
             wait_for_state(rig, bad, "failed")
-            resume(rig)
             worker.wait_for("wakes not sent", unsent + 1)
+            resume(rig)
+            for job_id in parked:  # they need no broker
+                wait_for_state(rig, job_id, "succeeded")
         finally:
             broker.start()
         worker.wait_for("broker connected", 2 * outages)
         broker.publish(rig.site.job(later))
         for job_id in (good, later, *parked):
             wait_for_state(rig, job_id, "succeeded")
+        rig.pass_time(rig.settings.timing.visibility_timeout)
         rig.wait_for(lambda outages=outages: broker.depth(DEAD_LETTERS) == outages)
         assert (rig.job(bad).state, len(rig.site.posts())) == ("failed", 6 * outages)
 
@@ -107,22 +116,21 @@ def test_a_broker_that_comes_back_but_does_not_answer_is_reported(rig, broker, m
     assert "does not answer" in caplog.records[1].detail
 
 
-def test_a_job_that_outlives_its_connection_answers_no_other_message(make_rig, broker, start):
-    rig = make_rig(provider={"max_attempts": 1})
-    old, new = rig.site.hold("post", job_id="old", then=Refuse()), rig.site.hold("post", job_id="new")
-    worker = start(rig)
-    broker.publish(rig.site.job("old"))
-    old.wait()
-    broker.delete_queues()  # so that the next channel's first tag is another job's
-    worker.wait_for("broker connected")
-    broker.publish(rig.site.job("new"))
-    new.wait()
-    old.release()
-    wait_for_state(rig, "old", "failed")
-    new.release()
-    worker.stop()
+def test_an_answer_that_outlives_its_connection_settles_no_other_message(rig, broker, caplog):
+    outcomes = SimpleQueue()
+    intake = SimpleNamespace(add=lambda _: outcomes.put(outcome := Future()) or outcome)
+    caplog.set_level("INFO", "captcha_pipeline")
+    with closing(RabbitMq(broker.url)) as transport:
+        transport.start(intake)
+        broker.publish("old")
+        old = outcomes.get(timeout=30)
+        broker.delete_queues()  # so that the next channel's first tag is another message's
+        rig.wait_for(lambda: "broker connected" in caplog.messages)
+        broker.publish("new")
+        new = outcomes.get(timeout=30)
+        old.set_result(DeadLetter())
+        new.set_result(Done())
 
-    assert [result.job_id for result in rig.results()] == ["new"]
     assert (broker.depth(), broker.depth(DEAD_LETTERS)) == (0, 0)
 
 
@@ -138,7 +146,7 @@ def hold_a_message(rig, postgres, broker, start, tries):
     worker = start(rig)
     postgres.stop()
     broker.publish(rig.site.job("a"))
-    rig.wait_for(lambda: sum("message_id" in line for line in worker.logged("database unreachable")) >= tries)
+    rig.wait_for(lambda: len(worker.logged("messages not recorded")) >= tries)
     return worker
 
 
@@ -163,14 +171,9 @@ def test_a_hold_ends_before_the_brokers_consumer_timeout(fragile, broker, monkey
     monkeypatch.setattr(amqp_queues, "LONGEST_HOLD", 0.5)
     pipeline = rig.pipeline
     postgres.stop()
-    transport = RabbitMq(broker.url)
-    try:
-        transport.start(pipeline)
+    with closing(RabbitMq(broker.url)) as transport, Intake(pipeline) as intake:
+        transport.start(intake)
         broker.publish(rig.site.job("a"))
         with broker.channel() as channel:
             method, _, _ = next(channel.consume(JOBS, arguments={"x-priority": 1}, inactivity_timeout=30))
-    finally:
-        transport.stop_intake()
-        transport.drain()
-        transport.close()
     assert method.redelivered

@@ -5,10 +5,11 @@ from contextlib import closing
 
 import pytest
 
+from captcha_pipeline_cli.local.intake import Intake
+from captcha_pipeline_cli.worker import amqp_link, amqp_wakes
 from captcha_pipeline_cli.worker.amqp_queues import JOBS
 from captcha_pipeline_cli.worker.amqp_wakes import WakeNotConfirmed
 from captcha_pipeline_cli.worker.rabbitmq import RabbitMq
-from tests.worker.process import resume
 
 
 @pytest.fixture
@@ -59,23 +60,17 @@ def test_no_wake_is_sent_again_after_a_reconnect(rig, broker, transport, caplog)
     assert {body for body in sent if sent[body]} <= set(arrived)
 
 
-def test_a_broker_that_blocks_publishers_still_gets_its_acks(rig, broker, start):
-    post = rig.site.hold("post")
-    worker = start(rig)
-    broker.publish(rig.site.job("a"))
-    post.wait()
-    rig.operate("pause")
-    broker.publish(rig.site.job("parked"))
-    rig.wait_for(lambda: rig.job("parked"))
-    broker.control("set_vm_memory_high_watermark", "0")
+def test_a_broker_that_blocks_publishers_still_gets_its_acks(rig, broker, monkeypatch):
+    monkeypatch.setattr(amqp_wakes, "_CONFIRM_TIMEOUT", 0.5)
+    monkeypatch.setattr(amqp_link, "_CLOSE_TIMEOUT", 2)  # which the blocked connection waits out
     try:
-        resume(rig)
-        post.release()
-        worker.wait_for("wakes not sent").stop()
+        with closing(RabbitMq(broker.url)) as transport, Intake(rig.pipeline) as intake:
+            broker.publish(rig.site.job("a"))
+            broker.control("set_vm_memory_high_watermark", "0")
+            rig.wait_for(lambda: not is_sent(transport, "wake"))
+            transport.start(intake)
+            rig.wait_for(lambda: rig.job("a"))
     finally:
         broker.control("set_vm_memory_high_watermark", "0.4")
 
-    assert not [body for _, _, body in broker.take(JOBS) if b"parked" not in body]
-    start(rig)
-    rig.wait_for(lambda: len(rig.results()) == 2)
-    assert len(rig.site.posts()) == 2
+    assert {body for _, _, body in broker.take(JOBS)} <= {b"wake"}

@@ -103,7 +103,7 @@ def _leave(server: LocalPostgres, turn: BinaryIO, users: BinaryIO) -> None:
 
 
 def _no_state(folder: Path) -> UserError:
-    return UserError(f"{folder} holds no state. Give --state the folder that `run` used, or run some jobs first.")
+    return UserError(f"{folder} holds no state. Give --state the folder that `run` or `worker` used, or start one.")
 
 
 @contextmanager
