@@ -45,7 +45,7 @@ test-deploy: node_modules | $(UV)
 	$(RUN) pytest -q tests/deploy $(ARGS)
 
 test-install: | $(UV)
-	$(RUN) pytest -q tests/install $(ARGS)
+	$(RUN) pytest -q -n 2 --dist loadgroup tests/install $(ARGS)
 
 test-rabbitmq: | $(UV)
 	$(RUN) pytest -q tests/rabbitmq $(ARGS)

@@ -55,11 +55,14 @@ class Promises(StoreWorkers, RuleBasedStateMachine):
         self.work()
 
     @rule()
+    def lose_wakes(self):
+        self.lose_the_new_wakes()
+        self.work()
+
     def lose_the_new_wakes(self):
         for message in list(self.queue.messages.values()):
             if "_wake" in message.body and not message.receives and message.body not in self.redriven:
                 del self.queue.messages[message.id]
-        self.work()
 
     @rule()
     def redrive(self):
@@ -134,12 +137,14 @@ class Promises(StoreWorkers, RuleBasedStateMachine):
             self.reached[state] += 1
 
     def teardown(self):
-        """Never lost: with the workers killed, each job still ends."""
-        for _ in range(10):
+        """Never lost: with the workers killed and a round of wakes lost, each job still ends."""
+        for round_number in range(10):
             self.workers.clear()
             self.pass_time(500)
             self.step(upkeep.handle_overdue)
             self.step(backlog.wake_what_fits)
+            if not round_number:
+                self.lose_the_new_wakes()
             while records := self.queue.receive():
                 self.workers.append(worker := Worker(records[0]))
                 while worker in self.workers:
