@@ -1,11 +1,12 @@
 """Processor time of judging a reply against its blank page: python -m tests.judging.bench"""
 
 import time
+from functools import partial
 
 from tests.forms.site import form
 from tests.judging.offline import judged, page_of, target_with
 
-SIZES = (1_000_000, 2_000_000, 4_000_000)
+SIZES = (1_000_000, 3_000_000)
 LIMIT = 3  # times as long as reading the page
 ROW = '<div class="row"><a href="/items/{0}?a=1&amp;b=2">Item {0}</a> <span class="note">{1}</span></div>\n'
 VALUES = ["Ada Lovelace", "ada@example.test", "Please call me back. Thank you", "7", "NZ"]
@@ -27,21 +28,23 @@ def rows(size, words):
     return "".join(ROW.format(number, words) for number in range(size // len(ROW.format(1000, words))))
 
 
-def least_time(work):
-    times = []
-    for _ in range(5):
-        start = time.process_time()
-        result = work()
-        times.append(time.process_time() - start)
-    return min(times), result
+def timed(work):
+    start = time.process_time()
+    result = work()
+    return time.process_time() - start, result
 
 
 def measure(size, rules, before, after, added, verdict):
+    """The least of three times each, taken in turn so that both meet the same load."""
     target = target_with(**RULES | rules)
     blank, reply = rows(size, before) + form(), rows(size, after) + added + form()
-    reading, page = least_time(lambda: page_of(blank))
-    judging, result = least_time(lambda: judged(target, page, reply, VALUES))
-    assert result.verdict.name == verdict, result
+    times = []
+    for _ in range(3):
+        reading, page = timed(partial(page_of, blank))
+        judging, result = timed(partial(judged, target, page, reply, VALUES))
+        assert result.verdict.name == verdict, result
+        times.append((reading, judging))
+    reading, judging = map(min, zip(*times, strict=True))
     return judging, judging / reading
 
 

@@ -10,7 +10,6 @@ from urllib.parse import quote
 
 _PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u00ab\u00bb\u2000-\u206f\u3000-\u3003]+")
 _TAG = re.compile(r"<[^<>]*>")
-_DIGITS = re.compile(r"\d+")
 _ELLIPSIS = re.compile(r"\.\.\.|\u2026")
 # How much of a value must stand before or after the words, in folded characters, for them to be that value's.
 _BEFORE, _AFTER = 8, 24
@@ -28,27 +27,25 @@ class OwnValues:
         self.most_lines = 1 + max((value.count("\n") for value in self.given), default=0)
 
     @cached_property
-    def _folded(self) -> list[str]:
+    def folded(self) -> list[str]:
         """The longest first, so that removing a short one does not break a longer one up."""
         spellings = {fold(spelling.replace("\0", "")) for value in self.given for spelling in _spellings(value)}
         return sorted(filter(None, spellings), key=lambda value: (-len(value), value))
 
     def hold(self, phrase: str) -> bool:
         if folded := fold(phrase):
-            return any(folded in value for value in self._folded)
+            return any(folded in value for value in self.folded)
         return any(phrase in value for value in self.given)
 
     def appear_in(self, text: str) -> bool:
         """Very short ones are in any text by chance."""
         folded = fold(text)
-        return any(value in folded if len(value) > 2 else value == folded for value in self._folded)
+        return any(value in folded if len(value) > 2 else value == folded for value in self.folded)
 
-    def removed_from(self, text: str, *, keep_digits: bool) -> str:
-        """What is left of a text, folded."""
-        text = fold(text)
-        for value in self._folded:
-            text = text.replace(value, "")
-        return text if keep_digits else _DIGITS.sub("", text)
+    def removed_from(self, folded_text: str) -> str:
+        for value in self.folded:
+            folded_text = folded_text.replace(value, "")
+        return folded_text
 
     def share_of(self, phrase: str, before: str, after: str, rest_of_line: str) -> float:
         """How much of a phrase, standing between these texts, is values of the job's: from 0 to 1."""
@@ -61,7 +58,7 @@ class OwnValues:
         left = fold(before)[-reach:]
         window = left + folded + fold(after)[:reach]
         covered: set[int] = set()
-        for value in self._folded:
+        for value in self.folded:
             for fragment in _fragments(value, folded):
                 for start in _places(fragment, window):
                     covered.update(range(start, start + len(fragment)))
@@ -69,7 +66,7 @@ class OwnValues:
 
     def _begin_a_value_cut_short(self, folded: str, rest_of_line: str) -> bool:
         rest, *beyond = _ELLIPSIS.split(rest_of_line, maxsplit=1)
-        return bool(beyond or fold(rest)) and any(value.startswith(folded + fold(rest)) for value in self._folded)
+        return bool(beyond or fold(rest)) and any(value.startswith(folded + fold(rest)) for value in self.folded)
 
 
 def _spellings(value: str) -> set[str]:

@@ -97,7 +97,7 @@ class Evidence:
         echo = self._values.share_of(phrase, words[max(0, start - _REACH) : start], words[end : end + _REACH], right)
         if echo == 1:
             return False
-        if not (was_there or echo):
+        if not (was_there or echo or len(lines) > 1):
             return True
         rank = min(self.reply.lines[number][1] for number in lines)
         old = self._words_shown_as(rank, keep_digits)

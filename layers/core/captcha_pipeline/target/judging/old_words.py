@@ -3,37 +3,50 @@
 import re
 from collections.abc import Iterable
 
-from captcha_pipeline.target.judging.echoes import OwnValues
+from captcha_pipeline.target.judging.echoes import OwnValues, fold
 
 CLAUSE_END = re.compile(r"""[.!?:;|()\[\]{}"\u00b7\u2013\u2014\u3002\uff01\uff1f]""")
+_DIGITS = re.compile(r"\d+")
 _SHORTEST_PIECE = 3  # characters; from an index of letters, anything could be pieced together
 _LONGEST_PIECED = 400
 
 
 class OldWords:
-    """The job's values are removed from both sides, so it does not matter where a site puts them."""
-
     def __init__(self, texts: Iterable[str], values: OwnValues, keep_digits: bool) -> None:
         self._values, self._keep_digits = values, keep_digits
         whole = "\0".join(texts)
-        self._parts = set(self._reduced(whole + "\0" + CLAUSE_END.sub("\0", whole)).split("\0"))
-        self._lengths = {len(part) for part in self._parts if _SHORTEST_PIECE <= len(part) <= _LONGEST_PIECED}
+        folded = fold(whole + "\0" + CLAUSE_END.sub("\0", whole))
+        self._with_values = _Pieces(self._plain("\0".join([folded, *values.folded])))
+        self._without_values = _Pieces(self._plain(values.removed_from(folded)))
         self._known: dict[str, bool] = {}
 
     def make_up(self, text: str) -> bool:
-        """Whether the text is nothing but whole old lines and clauses, and the job's values."""
+        """Whether the text is nothing but whole old lines and clauses, and the job's values.
+
+        A value between two old pieces is one more piece. For one inside a piece, values are removed from both sides.
+        """
         if text not in self._known:
-            self._known[text] = self._can_be_pieced(self._reduced(text))
+            folded = fold(text)
+            remainder = self._values.removed_from(folded)
+            self._known[text] = self._with_values.form(self._plain(folded)) or self._without_values.form(
+                self._plain(remainder)
+            )
         return self._known[text]
 
-    def _can_be_pieced(self, text: str) -> bool:
-        if text in self._parts or len(text) > _LONGEST_PIECED:
-            return text in self._parts
+    def _plain(self, text: str) -> str:
+        return text if self._keep_digits else _DIGITS.sub("", text)
+
+
+class _Pieces:
+    def __init__(self, joined: str) -> None:
+        self._pieces = {"", *joined.split("\0")}
+        self._lengths = {len(piece) for piece in self._pieces if _SHORTEST_PIECE <= len(piece) <= _LONGEST_PIECED}
+
+    def form(self, text: str) -> bool:
+        if text in self._pieces or len(text) > _LONGEST_PIECED:
+            return text in self._pieces
         ends = {0}
         for start in range(len(text)):
             if start in ends:
-                ends.update(start + length for length in self._lengths if text[start : start + length] in self._parts)
+                ends.update(start + length for length in self._lengths if text[start : start + length] in self._pieces)
         return len(text) in ends
-
-    def _reduced(self, text: str) -> str:
-        return self._values.removed_from(text, keep_digits=self._keep_digits)
