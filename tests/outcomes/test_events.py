@@ -4,6 +4,7 @@ import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -185,3 +186,6 @@ def test_the_view_has_a_row_for_every_job_in_any_state(rig):
         ("held", "waiting", "target_held", None, None),
     ]
     assert rig.sql("SELECT job_id FROM captcha_outcomes WHERE metadata->>'order' = '7'") == [("done",)]
+
+    manual = (Path(__file__).parents[2] / "docs/reference/job-message.md").read_text().partition("## Outcomes")[2]
+    assert [name for name in rig.sql("SELECT * FROM captcha_outcomes")[0]._fields if f"`{name}`" not in manual] == []

@@ -108,7 +108,7 @@ class Place:
 
     @contextmanager
     def open(self, settings: Settings | None = None, *, create: bool = False) -> Iterator[Backend]:
-        """Locally, the default settings serve every action that only reads or steers jobs."""
+        """Locally, the default settings serve every action that only reads or manages jobs."""
         if self.stack:
             yield self.deployed()
             return

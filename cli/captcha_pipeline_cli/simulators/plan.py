@@ -44,7 +44,7 @@ class Plan:
     def working(self) -> int:
         return self._running_weight + self.foreign
 
-    def has_room(self, weight: int) -> bool:
+    def has_capacity(self, weight: int) -> bool:
         return self.working + weight <= self.threads
 
     def accept(self, task: Task) -> None:
@@ -77,7 +77,7 @@ class Plan:
         self._start_what_fits(moment)
 
     def _start_what_fits(self, moment: float) -> None:
-        while self._queue and self.has_room(self._queue[0].weight):
+        while self._queue and self.has_capacity(self._queue[0].weight):
             task = self._queue.popleft()
             task.started_at = moment
             task.ends_at = moment + task.solve_time

@@ -177,7 +177,7 @@ class SimulatedProvider(Simulator):
             return self._reply(request, flaw)
         type = str(request.type)
         weight = self.weights.get(type, 1)
-        if self.when_full != "queue" and not self._plan.has_room(weight):
+        if self.when_full != "queue" and not self._plan.has_capacity(weight):
             self.turned_away += 1
             return self._reply(request, self.when_full)
         task_id = f"{'' if self.integer_ids else '0'}{1001 + len(self._tasks)}"
