@@ -9,8 +9,8 @@ from captcha_pipeline.model.delivery import Delivery
 from captcha_pipeline.model.job import Message
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.rules.arrival import Arrival, receive, screen, without_message
-from captcha_pipeline.rules.record import Awaits, Record
-from tests.rules.values import AT, NOON, at, difference, job, record
+from captcha_pipeline.rules.record import Awaits, Moment, Record
+from tests.rules.values import AT, NOON, at, difference, job, record, settings_with
 
 SAME = job()
 OTHER = job(type="turnstile", not_after=at(9), metadata={"a": 1})
@@ -108,6 +108,12 @@ def test_only_the_carrier_and_the_latest_hundred_messages_are_remembered():
     latest = tuple(map(str, range(100)))
     after, _ = arrive(record("solving", seen=("old", "carrier", *latest), carrier="carrier"))
     assert after.seen == ("carrier", *latest, "m")
+    assert arrive(record("solving", seen=("carrier",), carrier="carrier"))[0].seen == ("carrier", "m")
+
+
+@pytest.mark.parametrize(("last_day", "state"), [("2027-01-01", "waiting"), ("2026-12-31", "failed")])
+def test_an_authorization_is_checked_against_the_moment(last_day, state):
+    assert screen(record(), SAME, Moment(NOON, settings_with(target={"expires": last_day}))).state == state
 
 
 @pytest.mark.parametrize(

@@ -96,6 +96,7 @@ def test_a_types_breaker_needs_recent_failures_at_two_targets_if_there_are_two(k
 
 def test_one_targets_failures_are_counted_from_the_first():
     assert outage((SOLVES, TYPE), {}) == dict.fromkeys((SOLVES, TYPE), gate(1, detail="why"))
+    assert outage((SOLVES, TYPE), {TYPE: gate(1)})[TYPE] == gate(2, detail="why")
 
 
 def test_one_targets_failed_probe_does_not_keep_its_types_breaker_shut():
