@@ -3,16 +3,14 @@
 import os
 from hashlib import sha256
 
-import boto3
 import pytest
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.attachments import MAX_ATTACHED_BYTES
-from captcha_pipeline.model.failures import Permanent, Transient
+from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import InvalidJob, parse_job
 from captcha_pipeline.target.attachments import Folder, read_attachments
 from captcha_pipeline_cli.jobfiles.attachments import AttachedFiles
-from captcha_pipeline_functions.attachments import Bucket
 
 CONTENT = b"%PDF \xff\x00\r\n"
 DIGEST = sha256(CONTENT).hexdigest()
@@ -107,25 +105,3 @@ def test_a_worker_with_no_source_reads_nothing(folder):
 def test_a_malformed_files_key_is_refused(files):
     with pytest.raises(InvalidJob, match="files"):
         job(files)
-
-
-def test_the_bucket_is_read_by_digest_or_by_path_and_nothing_else_is(moto_url, monkeypatch):
-    monkeypatch.setenv("AWS_ENDPOINT_URL", moto_url)
-    s3 = boto3.client("s3")
-    objects = {f"sha256/{DIGEST}": CONTENT, "a.pdf": b"a later file", "big.bin": bytes(MAX_ATTACHED_BYTES + 1)}
-    for name in ("attachments", "another"):
-        s3.create_bucket(Bucket=name)
-    for key, content in objects.items():
-        s3.put_object(Bucket="attachments", Key=key, Body=content)
-    s3.put_object(Bucket="another", Key="secret.pdf", Body=b"secret")
-    bucket = Bucket("attachments")
-
-    own_key = {"path": "a.pdf", "sha256": sha256(b"a later file").hexdigest()}
-    assert read([{"path": "a.pdf", "sha256": DIGEST}, "a.pdf", own_key], bucket) == [CONTENT, *[b"a later file"] * 2]
-    for path in ("missing.pdf", "../another/secret.pdf", "s3://another/secret.pdf"):
-        with pytest.raises(Permanent, match="not in the stack's bucket"):
-            read(path, bucket)
-    with pytest.raises(Permanent, match="limit of 25 MB"):
-        read("big.bin", bucket)
-    with pytest.raises(Transient, match="answered NoSuchBucket"):
-        read("a.pdf", Bucket("gone"))

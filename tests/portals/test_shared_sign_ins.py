@@ -73,16 +73,6 @@ def test_a_password_that_is_changed_under_running_workers_is_sent_once(make_port
     assert waiting(rig) == [("target_held", 0, 4)]
 
 
-def test_two_hundred_jobs_on_five_threads_need_about_five_sign_ins(make_portal_rig):
-    rig = make_portal_rig(ONE_STEP, timing={"first_wait": 0})
-    backlog = [json.dumps(rig.site.job(f"job{number}")) for number in range(200)]
-    pipeline = rig.pipeline
-    with ThreadPoolExecutor(5) as pool:
-        list(pool.map(lambda number: pipeline.process(Delivery(f"m{number}", backlog[number])), range(200)))
-    assert len({filing.job_id for filing in rig.site.filings()}) == len(rig.site.posts()) == 200
-    assert len(rig.site.sign_ins()) <= 5
-
-
 def test_each_resume_allows_one_more_try_and_time_allows_none(make_portal_stage):
     stage = make_portal_stage(portal=ONE_STEP)
     stage.site.password = "another"

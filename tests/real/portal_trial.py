@@ -8,6 +8,9 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import psycopg
+
+from captcha_pipeline_cli.simulators import Hold
 from tests.support.rig import TIMING, to_toml
 
 USER, PASSWORD = "Acme", "a l0ng & unüsual phrase"
@@ -36,7 +39,7 @@ class Desk:
         self.password = PASSWORD
 
     def declare(self, **targets):
-        provider = {"base_url": self._provider.url, "threads": 2, "submits_per_second": 1000}
+        provider = {"base_url": self._provider.url, "threads": self._provider.threads, "submits_per_second": 1000}
         timing = TIMING | {"http_timeout": 30, "visibility_timeout": 180}
         (self.folder / "pipeline.toml").write_text(
             to_toml({"provider": provider, "timing": timing, "targets": targets})
@@ -71,6 +74,22 @@ class Desk:
 
     def command(self, *arguments):
         return self.finish(self.start(*arguments))
+
+    def run_with_an_expiry(self, job_count, end_sessions):
+        """The sessions end while the last job is being solved, when no post or sign-in is under way."""
+        hold = Hold()
+        self._provider.inject("submit", lambda _: hold if len(self._provider.requests("submit")) == job_count else None)
+        process = self.start("run", "jobs.csv", "--json")
+        try:
+            self._provider.wait_for(lambda: len(self._provider.requests("submit")) == job_count, timeout=120)
+            with psycopg.connect(self._conninfo, autocommit=True) as database:
+                filed = "SELECT count(*) FROM captcha_results"
+                self._provider.wait_for(lambda: database.execute(filed).fetchone() == (job_count - 1,))
+            end_sessions()
+        finally:
+            hold.release()
+            result = self.finish(process)
+        return result
 
 
 def outcomes(result):

@@ -54,14 +54,13 @@ def revisions(wiki):
 
 def test_edits_are_filed_once_under_the_account_though_its_sessions_expire_in_mid_run(wiki, desk):
     desk.write_sheet(edits(wiki, 8))
-    wiki.provider.inject("submit", lambda _: None if len(wiki.provider.tasks()) != 3 else wiki.end_sessions(), None)
-    result = desk.command("run", "jobs.csv", "--json")
+    result = desk.run_with_an_expiry(8, wiki.end_sessions)
 
     assert (result.returncode, set(states(result).values())) == (0, {"succeeded"}), result.stderr + result.stdout
     assert revisions(wiki) == [(f"Filing_{number}", USER) for number in range(8)]
     assert {(f"Größe {number}",) for number in range(8)} <= set(wiki.sql("SELECT old_text FROM text"))
     assert [check.outcome for check in wiki.provider.requests("siteverify")] == ["OK"] * 8
-    assert max(line["attempts"] for line in outcomes(result).values()) == 2  # the one that lost its session
+    assert sorted(line["attempts"] for line in outcomes(result).values()) == [1] * 7 + [2]
     assert all(wiki.sign_ins())
 
 

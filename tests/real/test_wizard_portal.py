@@ -81,10 +81,7 @@ def test_a_sheet_is_filed_once_under_the_account_though_its_sessions_expire_in_m
     assert desk.command("run", "jobs.csv", "--dry-run").returncode == 0
     assert (len(wizard.seen("signed in")), wizard.provider.tasks()) == (1, [])
 
-    wizard.provider.inject(
-        "submit", lambda _: None if len(wizard.provider.tasks()) != 3 else wizard.end_sessions(), None
-    )
-    result = desk.command("run", "jobs.csv", "--json")
+    result = desk.run_with_an_expiry(8, wizard.end_sessions)
 
     assert (result.returncode, set(states(result).values())) == (0, {"succeeded"}), result.stderr + result.stdout
     assert sorted(wizard.seen("filed"), key=lambda filing: filing["reference"]) == [
@@ -101,7 +98,7 @@ def test_a_sheet_is_filed_once_under_the_account_though_its_sessions_expire_in_m
         for number in range(8)
     ]
     assert sorted(line["receipt"] for line in outcomes(result).values()) == [str(number) for number in range(1, 9)]
-    assert max(line["attempts"] for line in outcomes(result).values()) == 2  # the one that lost its session
+    assert sorted(line["attempts"] for line in outcomes(result).values()) == [1] * 7 + [2]
     assert wizard.seen("refused") == []
 
 

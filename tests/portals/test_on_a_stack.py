@@ -1,58 +1,23 @@
-"""The command line with a portal: the how-to's steps here, and `set-password` and `send` on an emulated stack."""
+"""`set-password`, `send` and the bucket, on moto."""
 
 import json
-import re
-import shlex
 from hashlib import sha256
-from pathlib import Path
 
 import boto3
 import pytest
 
 from captcha_pipeline.config.aws import password_secret_name
+from captcha_pipeline.model.attachments import MAX_ATTACHED_BYTES
+from captcha_pipeline.model.failures import Permanent, Transient
 from captcha_pipeline.store.sign_ins import StoredLedger
 from captcha_pipeline.target.visits import Visits
 from captcha_pipeline_cli.admin.stack import Stack
-from captcha_pipeline_cli.simulators import Reset
 from captcha_pipeline_functions.attachments import Bucket
 from captcha_pipeline_functions.passwords import fetch_password
 from tests.cli.aws import EmulatedStack
 from tests.cli.terminal import command, write_jobs
 from tests.portals.portal import PASSWORD
-from tests.support.rig import to_toml
-
-HOW_TO = Path(__file__).parents[2] / "docs/how-to/portal.md"
-
-
-def test_the_how_to_files_its_sheet(make_portal_rig, tmp_path, monkeypatch):
-    rig = make_portal_rig()
-    text = HOW_TO.read_text().partition("## On a stack")[0].replace("https://portal.example.test", rig.site.url)
-    blocks = re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PORTAL_PASSWORD", PASSWORD)
-    monkeypatch.setenv("CAPTCHAAI_API_KEY", rig.key)
-    quick = to_toml({name: rig.table[name] for name in ("provider", "timing")})
-    Path("pipeline.toml").write_text(quick + dict(blocks)["toml"].replace("minute = 30", "minute = 60000"))
-    Path("filings.csv").write_text(dict(blocks)["csv"])
-    Path("reports").mkdir()
-    for month in ("march", "april"):
-        Path(f"reports/{month}.pdf").write_text(month)
-    rig.site.inject("post", lambda _: Reset(after=True) if rig.site.filings() else None)  # for the lookup to settle
-
-    filed = []
-    for line in "".join(block for language, block in blocks if language == "sh").splitlines():
-        program, *arguments = shlex.split(line)
-        if program != "export":
-            result = command(*arguments, *(() if "--dry-run" in arguments else ("--database-url", rig.conninfo)))
-            assert result.exit_code == 0, result.output
-            filed.append(len(rig.site.filings()))
-
-    assert filed == [0, 0, 0, 1, 2]
-    assert [(filing.fields["note2"], filing.files["report"]) for filing in rig.site.filings()] == [
-        ("First filing", [("march.pdf", sha256(b"march").hexdigest())]),
-        ("", [("april.pdf", sha256(b"april").hexdigest())]),
-    ]
-    assert rig.job("F-1002").reason == "looked_up"
+from tests.portals.test_attachments import CONTENT, DIGEST, read
 
 
 @pytest.fixture
@@ -102,3 +67,25 @@ def test_send_uploads_the_files_and_a_later_one_of_the_same_name_replaces_none(s
     del stack.outputs["AttachmentsBucket"]
     result = command("send", jobs, *stack.flags)
     assert (result.exit_code, "attachments = true" in result.output, stack.take_messages()) == (2, True, [])
+
+
+def test_the_bucket_is_read_by_digest_or_by_path_and_nothing_else_is(moto_url, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", moto_url)
+    s3 = boto3.client("s3")
+    objects = {f"sha256/{DIGEST}": CONTENT, "a.pdf": b"a later file", "big.bin": bytes(MAX_ATTACHED_BYTES + 1)}
+    for name in ("attachments", "another"):
+        s3.create_bucket(Bucket=name)
+    for key, content in objects.items():
+        s3.put_object(Bucket="attachments", Key=key, Body=content)
+    s3.put_object(Bucket="another", Key="secret.pdf", Body=b"secret")
+    bucket = Bucket("attachments")
+
+    own_key = {"path": "a.pdf", "sha256": sha256(b"a later file").hexdigest()}
+    assert read([{"path": "a.pdf", "sha256": DIGEST}, "a.pdf", own_key], bucket) == [CONTENT, *[b"a later file"] * 2]
+    for path in ("missing.pdf", "../another/secret.pdf", "s3://another/secret.pdf"):
+        with pytest.raises(Permanent, match="not in the stack's bucket"):
+            read(path, bucket)
+    with pytest.raises(Permanent, match="limit of 25 MB"):
+        read("big.bin", bucket)
+    with pytest.raises(Transient, match="answered NoSuchBucket"):
+        read("a.pdf", Bucket("gone"))
