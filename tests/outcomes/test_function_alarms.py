@@ -1,13 +1,13 @@
 """What stops every job shows in a metric."""
 
 import json
-from contextlib import closing
 from uuid import uuid4
 
 import boto3
 import pytest
+from psycopg.conninfo import conninfo_to_dict
 
-from captcha_pipeline import Database, DatabaseUnavailable, apply_migrations
+from captcha_pipeline import DatabaseUnavailable
 from captcha_pipeline_functions import admin, migrate, secrets, sweeper, wiring
 from tests.outcomes.conftest import metrics, sweep
 
@@ -57,9 +57,7 @@ def test_held_targets_and_an_unreadable_key_are_gauges(deployment, capsys):
     assert gauges() == (0, 0)
 
 
-def test_the_settings_complete_a_secret_that_rds_manages(private_postgres, moto_url, monkeypatch):
-    server = private_postgres(tcp=True)
-    server.add_login("pipeline", "p@ss word")
+def test_the_settings_complete_a_secret_that_rds_manages(moto_url, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", moto_url)
     login = json.dumps({"username": "pipeline", "password": "p@ss word"})
     secret = boto3.client("secretsmanager").create_secret(Name=f"rds!db-{uuid4()}", SecretString=login)
@@ -67,7 +65,7 @@ def test_the_settings_complete_a_secret_that_rds_manages(private_postgres, moto_
     with pytest.raises(secrets.BadSecret, match=r"found no host, dbname.*aws\.database_host"):
         secrets.fetch_conninfo()
 
-    for key, value in {"HOST": "127.0.0.1", "PORT": server.settings["port"], "NAME": "pipeline"}.items():
-        monkeypatch.setenv(f"DATABASE_{key}", str(value))
-    with closing(Database(secrets.fetch_conninfo())) as database:
-        assert "0001_initial.sql" in apply_migrations(database)
+    for key, value in {"HOST": "db.example.test", "PORT": "6432", "NAME": "forms"}.items():
+        monkeypatch.setenv(f"DATABASE_{key}", value)
+    wanted = {"host": "db.example.test", "port": "6432", "dbname": "forms", "password": "p@ss word"}
+    assert conninfo_to_dict(secrets.fetch_conninfo()).items() >= (wanted | {"sslmode": "verify-full"}).items()

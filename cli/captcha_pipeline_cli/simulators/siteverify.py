@@ -44,7 +44,7 @@ def _refusal(request: Request, task: Task | None) -> str | None:
 def _pass(task: Task, score: float) -> dict[str, Any]:
     solved_at = datetime.now(UTC) - timedelta(seconds=time.monotonic() - task.ends_at)
     action = task.parameters.get("action", "")
-    particular = {
+    particular: dict[str, dict[str, Any]] = {
         "recaptcha_v3": {"score": score, "action": action},
         "turnstile": {"action": action, "cdata": task.parameters.get("data", ""), "error-codes": []},
     }
