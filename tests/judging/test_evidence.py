@@ -2,6 +2,7 @@
 
 import html
 import json
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -118,29 +119,71 @@ def test_a_hint_that_holds_the_failure_words_refuses_nothing_but_the_same_words_
     assert verdicts == [Verdict.UNCONFIRMED, Verdict.REFUSED, Verdict.REFUSED]
 
 
-WORDS = st.sampled_from(["Thank you", "Thank", "you", "Thank you.", "for", "Ada", "7", "&", "é", "!", "\n", "a"])
-TEXTS = st.lists(WORDS, min_size=1, max_size=5).map(" ".join)
+WORDS = [
+    "Thank you",
+    "Thank",
+    "you",
+    "Thank you.",
+    "thank you,",
+    "for",
+    "Ada",
+    "10:01",
+    "&",
+    "é",
+    "<b>",
+    "\n",
+    "a",
+    "'",
+]
 WRAPPERS = [
     *("<p>{}</p>", "<h1>{}</h1>", "<span>{}</span>", "<div class=done>{}</div>", "<div class=done hidden>{}</div>"),
     *("<div class=alert>{}</div>", "<noscript>{}</noscript>", "<p title='{}'></p>", "<label>{}<input name=a></label>"),
 ]
-ECHOES = [str, html.escape, str.capitalize, lambda value: html.escape(value).replace("\n", "<br>")]
+ECHOES = [
+    html.escape,
+    lambda value: html.escape(value.capitalize()),
+    lambda value: html.escape(value).replace("\n", "<br>"),
+]
 PLACES = ["{}", " {} ", "<p>{}</p>", "<h2>{}</h2>", "<b class=error>{}</b>", "<input value='{}'>"]
 
 
-@settings(max_examples=400, derandomize=True, deadline=None, database=None)
-@given(st.data(), st.sampled_from([{"text": "Thank you"}, {"selector": ".done"}, {"text": "class=done"}]))
-def test_no_reply_made_of_the_blank_page_and_the_jobs_values_succeeds(data, rule):
-    parts = data.draw(st.lists(st.tuples(st.sampled_from(WRAPPERS), TEXTS), max_size=5), "the blank page")
-    values = data.draw(st.lists(TEXTS | st.just("<i class=done>Thank you"), min_size=1, max_size=3), "the values")
-    echoes = st.builds(lambda show, value: show(value), st.sampled_from(ECHOES), st.sampled_from(values))
-    blank = [wrapper.format(text) for wrapper, text in parts]
-    reply = []
-    for wrapper, text in parts * data.draw(st.integers(0, 2), "copies of the page"):
-        reply.append(wrapper.format(text + data.draw(st.just("") | echoes.map(" {}".format), "an echo inside")))
-    for place, echo in data.draw(st.lists(st.tuples(st.sampled_from(PLACES), echoes), max_size=3), "echoes between"):
-        reply.insert(data.draw(st.integers(0, len(reply))), place.format(echo))
-    assert not is_accepted(rule, "".join(blank), "".join(reply) + FORM, values)
+def page_values_and_reply(chance):
+    """The reply is the page's parts, any number of times and in any order, with the values in and between them."""
+
+    def words():
+        return " ".join(chance.choices(WORDS, k=chance.randint(1, 6)))
+
+    def echo():
+        return chance.choice(ECHOES)(chance.choice(values))
+
+    def perhaps_with_an_echo(text):
+        pieces = text.split(" ")
+        if chance.random() < 0.4:
+            pieces.insert(chance.randint(0, len(pieces)), echo())
+        return " ".join(pieces)
+
+    parts = [(chance.choice(WRAPPERS), html.escape(words())) for _ in range(chance.randint(0, 4))]
+    values = [words() for _ in range(chance.randint(1, 3))]
+    reply = [wrapper.format(perhaps_with_an_echo(text)) for wrapper, text in parts * chance.randint(0, 2)]
+    reply += [chance.choice(PLACES).format(echo()) for _ in range(chance.randint(0, 3))]
+    chance.shuffle(reply)
+    return "".join(wrapper.format(text) for wrapper, text in parts), values, "".join(reply) + FORM
+
+
+@pytest.mark.parametrize("rule", [{"text": "Thank you"}, {"selector": ".done"}, {"text": "class=done"}], ids=str)
+def test_no_reply_made_of_the_blank_page_and_the_jobs_values_succeeds(rule):
+    for seed in range(400):
+        blank, values, reply = page_values_and_reply(Random(seed))
+        assert not is_accepted(rule, blank, reply, values), (blank, values, reply)
+
+
+def test_the_sites_own_thanks_are_heard_beside_any_such_page():
+    for seed in range(200):
+        blank, values, reply = page_values_and_reply(Random(seed))
+        values = [f"{value} in full" for value in values]
+        assert is_accepted({"text": "Thank you"}, blank, f"<p>Many thanks, and Thank you kindly</p>{reply}", values), (
+            seed
+        )
 
 
 TAGS = ["<div>", "</div>", "<p class='a B'>", "<b id=x>", "</b>", "<table>", "<td class=a>", "<input name='q, r'>", "x"]

@@ -10,8 +10,10 @@ from pydantic import ValidationError
 from captcha_pipeline.admin.lookups import look_up_now
 from captcha_pipeline.config.lookup import Lookup
 from captcha_pipeline_cli.simulators import Reset
+from tests.cli.terminal import command, json_lines, write_jobs
 from tests.forms.site import form, reply, reset
 from tests.portals.conftest import make_portal, make_portal_rig  # noqa: F401
+from tests.support.rig import to_toml
 
 REFERENCE = "INV/2027 & 41"
 
@@ -158,3 +160,13 @@ def test_a_portal_is_asked_under_its_account(make_portal_rig):  # noqa: F811
 def test_a_job_cannot_choose_the_lookups_host(url, words):
     with pytest.raises(ValidationError, match=words):
         Lookup(url=url, found={"text": "Received"})
+
+
+def test_a_run_looks_before_it_ends(make_portal_rig, tmp_path, monkeypatch):  # noqa: F811
+    rig = make_portal_rig({"steps": 1}, lookup=True, timing={"sweep_interval": 60})
+    rig.site.inject("post", Reset(after=True))
+    (tmp_path / "pipeline.toml").write_text(to_toml(rig.table))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CAPTCHAAI_API_KEY", rig.key)
+    result = command("run", write_jobs(tmp_path, rig.site.job("a")), "--json", "--database-url", rig.conninfo)
+    assert (result.exit_code, json_lines(result)[0]["reason"], len(rig.site.posts())) == (0, "looked_up", 1)

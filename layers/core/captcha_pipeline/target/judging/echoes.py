@@ -47,6 +47,11 @@ class OwnValues:
             folded_text = folded_text.replace(value, "")
         return folded_text
 
+    def each_removed_from(self, folded_text: str) -> Iterator[str]:
+        for value in self.folded:
+            for start in _places(value, folded_text):
+                yield folded_text[:start] + folded_text[start + len(value) :]
+
     def share_of(self, phrase: str, before: str, after: str, rest_of_line: str) -> float:
         """How much of a phrase, standing between these texts, is values of the job's: from 0 to 1."""
         folded = fold(phrase)

@@ -101,8 +101,8 @@ class Evidence:
             return True
         rank = min(self.reply.lines[number][1] for number in lines)
         old = self._words_shown_as(rank, keep_digits)
-        runs = [run for run in self.reply.runs[lines.start] if phrase in run]
-        if runs and all(map(old.make_up, runs)):  # only its neighbours on the line have changed
+        holders = [run for run in self.reply.runs[lines.start] if phrase in run]  # their neighbours may have changed
+        if all(map(old.make_up, holders or [self.reply.lines[number][0] for number in lines])):
             return False
         before = "" if CLAUSE_END.match(phrase[0]) else CLAUSE_END.split(left)[-1]
         after = "" if CLAUSE_END.match(phrase[-1]) else CLAUSE_END.split(right)[0]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 from captcha_pipeline.target.judging.echoes import OwnValues, fold
 
@@ -9,6 +10,7 @@ CLAUSE_END = re.compile(r"""[.!?:;|()\[\]{}"\u00b7\u2013\u2014\u3002\uff01\uff1f
 _DIGITS = re.compile(r"\d+")
 _SHORTEST_PIECE = 3  # characters; from an index of letters, anything could be pieced together
 _LONGEST_PIECED = 400
+_MAX_VARIANTS = 10
 
 
 class OldWords:
@@ -23,13 +25,14 @@ class OldWords:
     def make_up(self, text: str) -> bool:
         """Whether the text is nothing but whole old lines and clauses, and the job's values.
 
-        A value between two old pieces is one more piece. For one inside a piece, values are removed from both sides.
+        A value between two old pieces is one more piece. One inside a piece is removed: either all values
+        from both sides, or, since they may overlap the old words, one at a time.
         """
         if text not in self._known:
             folded = fold(text)
-            remainder = self._values.removed_from(folded)
-            self._known[text] = self._with_values.form(self._plain(folded)) or self._without_values.form(
-                self._plain(remainder)
+            variants = [folded, *islice(self._values.each_removed_from(folded), _MAX_VARIANTS)]
+            self._known[text] = self._without_values.form(self._plain(self._values.removed_from(folded))) or any(
+                self._with_values.form(self._plain(variant)) for variant in variants
             )
         return self._known[text]
 
