@@ -128,6 +128,17 @@ def test_a_paused_target_is_left_alone_and_goes_stale(watch):
     assert len(watch.site.requests("page")) == 1
 
 
+@pytest.mark.parametrize(
+    ("keys", "target", "reason"),
+    [({"not_after": "2020-01-01T00:00Z"}, {}, "not_after"), ({}, {"expires": "2020-01-01"}, "authorization_expired")],
+)
+def test_a_check_that_may_no_longer_run_makes_no_request_and_says_why(make_watch, keys, target, reason):
+    watch = make_watch({"contact": keys}, target=target)
+    watch.work()
+    [run] = watch.check("contact")["runs"]
+    assert (run["result"], run["reason"], watch.site.requests()) == ("inconclusive", reason, [])
+
+
 def test_without_a_sweeper_a_check_reads_stale_and_its_missed_runs_are_not_made_up(watch):
     watch.work()
     watch.rig.pass_time(10.5 * INTERVAL)

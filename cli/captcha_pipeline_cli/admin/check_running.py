@@ -23,7 +23,7 @@ from captcha_pipeline_cli.output.printing import note, print_json, print_table, 
 
 _EXITS = {Result.PASSED: 0, Result.FAILED: 1, Result.INCONCLUSIVE: 3}
 _NEEDS_A_PERSON = (Reason.PAUSED, Reason.ACCOUNT_ERROR, Reason.NO_KEY, Reason.TARGET_HELD)
-_UNDER_WAY = (Reason.DEFERRED, Reason.ADMITTED, Reason.SOLVED, Reason.NEXT_STEP)
+_UNDER_WAY = (Reason.ADMITTED, Reason.SOLVED, Reason.NEXT_STEP)
 
 
 def run_now(place: Place, name: str, files_dir: Path | None, *, as_json: bool) -> int:
@@ -75,7 +75,7 @@ def _here(place: Place, settings: Settings, name: str, files_dir: Path | None) -
         check_notices.send_notices(pipeline, Deadline.after(2 * settings.timing.http_timeout))
 
 
-def test_notify(place: Place) -> None:
+def send_test_notice(place: Place) -> None:
     if place.stack:
         raise UserError("--test-notify posts from this machine, with its settings. Remove --stack.")
     settings = load_settings(place.config)

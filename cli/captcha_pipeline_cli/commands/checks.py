@@ -41,7 +41,7 @@ def checks(
 
     place = Place(**where)
     if test_notify:
-        check_running.test_notify(place)
+        check_running.send_test_notice(place)
     elif run_name is not None:
         sys.exit(check_running.run_now(place, run_name, files_dir, as_json=as_json))
     else:

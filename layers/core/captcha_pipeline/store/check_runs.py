@@ -36,6 +36,7 @@ def unsettled(tx: Transaction) -> dict[str, Run]:
     """By check, the run that is not yet counted. It has a result as soon as its job has ended."""
     found = tx.defer(
         f"""SELECT {_COLUMNS}, job.state, job.reason, job.detail, job.changed_at, job.type, job.target,
+                job.not_after <= started_at AS was_too_late,
                 (SELECT state FROM captcha_history WHERE job_id = run_id AND state IN ('solving', 'posting')
                  ORDER BY id DESC LIMIT 1) AS reached,
                 (SELECT ARRAY[reason, detail] FROM captcha_history WHERE job_id = run_id AND state = 'waiting'
@@ -108,7 +109,9 @@ def prune(tx: Transaction) -> None:
 def _judged(row: DictRow, shut: Mapping[str, Gate], previous: list[Run]) -> Run:
     state, reached = State(row["state"]), State(row["reached"] or State.WAITING)
     cause, detail = Reason(row["reason"]), row["detail"]
-    if state is State.WAITING or cause is Reason.NOT_AFTER:
+    if row["was_too_late"]:
+        detail = "the check's not_after has passed. Remove that key, or the check."
+    elif state is State.WAITING or cause is Reason.NOT_AFTER:
         cause, detail = _waited_for(row, shut)
     result = rules.result_of(state, cause, next(iter(previous), None))
     step = None if result in (None, Result.PASSED) else rules.failed_step(cause, reached)
