@@ -7,14 +7,19 @@ import webencodings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from captcha_pipeline.base.urls import Url
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import parse_job
+from captcha_pipeline.target.forms.page import Page
 from captcha_pipeline.target.html.nesting import walk
 from captcha_pipeline.target.judging.reading import Reading
-from tests.forms.bench import SHAPES, URL, post_of
+from captcha_pipeline.target.planning import review
+from captcha_pipeline.target.surveying import survey
+from tests.forms.bench import SHAPES, TARGET, URL, post_of
 from tests.forms.site import form
 
 NAMES = "form table tr td tbody caption select option optgroup fieldset legend p li h1 b svg body template script input"
+NAMES += " label button footer"
 BITS = ["<", ">", "&#", "&#x", "9" * 5000, "'", '"', "<!--", "-->", "\0", "é", "<base href=//[>", "<img src=x>"]
 ATTRIBUTES = ["", " disabled", " name=a", " name=a type=range step=1e-300 min=-1e308", " dir=rtl", " form=f", "/"]
 TAGS = st.builds("<{}{}{}>".format, *map(st.sampled_from, (["", "", "/"], NAMES.split(), ATTRIBUTES)))
@@ -52,6 +57,16 @@ def test_tag_soup_is_posted_or_refused(soup, selector):
 def test_a_large_page_of_any_shape_is_posted(shape):
     _, body = post_of(form(SHAPES[shape](100_000)).encode(), parse_job({"job_id": 1, "pageurl": URL}))
     assert body.endswith(b"g-recaptcha-response=TOKEN")
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(SOUP, SOUP)
+def test_tag_soup_is_surveyed_and_filled_by_label_or_refused(before, inside):
+    page = Page(Url.parse(URL), f"{before}{form(f'{inside}<button name=b></button>')}".encode(), "text/html")
+    job = parse_job({"job_id": 1, "pageurl": URL, "sitekey": "K", "fields": {"É": "yes", "a": "1"}})
+    with suppress(Permanent):
+        assert survey(page, job.model_copy(update={"fields": {}}), TARGET).description["proposal"]["type"]
+        assert review(page, job, TARGET)["sent"]
 
 
 def test_every_character_set_can_be_read_and_sent():

@@ -28,7 +28,7 @@ SIGN_OUT = "<nav><form method=post action=/bye><button>Leave</button></form></na
         SIGN_OUT,
     ],
 )
-def test_the_jobs_form_is_told_from_the_pages_furniture(site, other):
+def test_the_jobs_form_is_told_from_the_pages_other_forms(site, other):
     site.submit(V3 + other + CONTACT + other, **JOB)
     assert [post.path for post in site.posts] == ["/send"]
 
@@ -69,6 +69,12 @@ def test_a_scripted_post_takes_nothing_from_a_newsletter(site):
     page = NEWSLETTER.format("<input type=hidden name=list value=1>")
     site.submit(page, **JOB, sitekey="K", submit_url=f"{site.origin}/send")
     assert [name for name, _ in site.posts[0].fields] == ["email", "note", "g-recaptcha-response"]
+
+
+def test_a_scripted_post_takes_the_hidden_values_of_the_form_that_the_script_fills(site):
+    page = f"{SEARCH}<form><input type=hidden name=csrf value=1><div id=app></div></form>"
+    site.submit(page, **JOB, sitekey="K", submit_url=f"{site.origin}/send")
+    assert site.posts[0].fields[0] == ("csrf", "1")
 
 
 def button(name, text="", more=""):

@@ -14,14 +14,12 @@ from captcha_pipeline.model.states import Reason
 from captcha_pipeline.target.drafting import Draft, draft_post, find_form
 from captcha_pipeline.target.fetching import require_declared
 from captcha_pipeline.target.forms import challenges, describing, findings, steps
-from captcha_pipeline.target.forms.choosing import choose_form
 from captcha_pipeline.target.forms.entries import texts_of
 from captcha_pipeline.target.forms.filling import choices, is_choice
 from captcha_pipeline.target.forms.page import Page
 from captcha_pipeline.target.forms.submission import Submission
 from captcha_pipeline.target.forms.token_fields import TokenFields, token_fields
 from captcha_pipeline.target.forms.uploads import Contents, bad_file
-from captcha_pipeline.target.surveying import survey
 
 
 @dataclass(frozen=True, repr=False)
@@ -75,17 +73,6 @@ def review(page: Page, job: Job, target: Target) -> dict[str, Any]:
         "bad_values": found.bad_values,
         "sent": describing.describe_entries(draft.names, plan.submission, plan.token_fields.names),
     }
-
-
-def describe(page: Page, job: Job, target: Target) -> dict[str, Any]:
-    return survey(page, job, target).description
-
-
-def suggested_challenge(page: Page, job: Job) -> Challenge:
-    form = choose_form(page, job)
-    widget = challenges.likeliest_widget(page, form, job)
-    job = job.model_copy(update={"type": widget.types[0]}) if widget and widget.types else job
-    return challenges.token_challenge(page, form, job)[0]
 
 
 def unknown_fields(page: Page, job: Job, target: Target) -> dict[str, str | None]:

@@ -11,14 +11,14 @@ from captcha_pipeline.target.forms.controls import Form
 from captcha_pipeline.target.forms.page import Page
 from captcha_pipeline.target.forms.token_fields import own_fields
 
-_MAX_COMPARED = 100  # forms whose labels are compared with a job's fields
+MAX_COMPARED = 100  # forms whose labels are compared with a job's fields
 
 
 def choose_form(page: Page, job: Job, *, signs_in: bool = False, has_steps: bool = False) -> Form | None:
     """None if the job needs no form and none is meant. Raises Permanent."""
     if job.form:
         candidates = page.select_forms(job.form)
-    elif holders := holders_of_widget(page, job):
+    elif holders := _holders_of_widget(page, job):
         candidates = _among_holders(page, job, holders, has_steps)
     elif job.submit_url and (job.sitekey or job.image_selector or job.type is CaptchaType.NONE):
         return _form_of_script(page, job, Url.parse(job.submit_url), signs_in)
@@ -27,15 +27,15 @@ def choose_form(page: Page, job: Job, *, signs_in: bool = False, has_steps: bool
     if len(candidates) > 1 and job.submit_url:
         candidates = _posting_to(Url.parse(job.submit_url), page, candidates) or candidates
     if not candidates:
-        raise no_form(page, job, signs_in)
+        raise _no_form(page, job, signs_in)
     if len(candidates) > 1:
-        raise several_forms(page, job, candidates)
+        raise _several_forms(page, job, candidates)
     if not job.form and _stands_in_for_the_form(page, job, candidates[0]):
-        raise no_form(page, job, signs_in)
+        raise _no_form(page, job, signs_in)
     return candidates[0]
 
 
-def holders_of_widget(page: Page, job: Job) -> list[Form]:
+def _holders_of_widget(page: Page, job: Job) -> list[Form]:
     """By the best evidence that there is."""
     of_type = [widget for widget in page.widgets if widget.may_be(job.type)]
     token_field = job.token_field or TRAITS[job.type].token_field
@@ -55,14 +55,14 @@ def held(page: Page, form: Form, keys: list[str]) -> int:
     return sum(bool(names.meanings(key)) for key in keys)
 
 
-def several_forms(page: Page, job: Job, forms: list[Form]) -> Permanent:
+def _several_forms(page: Page, job: Job, forms: list[Form]) -> Permanent:
     problem = f"{page.where} has {len(forms)} forms that could be meant. Name one with form, a CSS selector"
     if job.form:
         problem = f"the selector {printable(job.form)} matches {len(forms)} forms on {page.where}. It must match one"
     return Permanent(Reason.BAD_FORM, f"{problem} (found: {purposes.listed(forms)}).")
 
 
-def no_form(page: Page, job: Job, signs_in: bool) -> Permanent:
+def _no_form(page: Page, job: Job, signs_in: bool) -> Permanent:
     if check := blockers.in_place_of_page(page.html):
         return blockers.blocked(page.where, check)
     subject = page.where + (f', headed "{printable(page.heading, 100)}",' if page.heading else "")
@@ -71,7 +71,8 @@ def no_form(page: Page, job: Job, signs_in: bool) -> Permanent:
     others = [form for form in page.forms if not purposes.is_search_box(form)]
     sign_in = "the page needs a sign-in: add sign_in to the target"
     sign_in = "the target's account may not use this page" if signs_in else sign_in
-    if any(map(purposes.is_sign_in, others)) and all(map(_is_on_any_page, others)) and not _in_margins(others):
+    asks_to_sign_in = any(purposes.is_sign_in(form) and not form.in_margin for form in others)
+    if asks_to_sign_in and all(map(purposes.is_on_any_page, others)):
         return Permanent(Reason.BAD_FORM, f"{subject} asks for a password in place of the form. Probably {sign_in}.")
     causes = f"Perhaps {sign_in}. Or a script draws the form: give submit_url and sitekey. Or pageurl is wrong."
     found = f" (found: {purposes.listed(others)})" if others else ""
@@ -96,38 +97,40 @@ def _among_holders(page: Page, job: Job, holders: list[Form], has_steps: bool) -
         for form in _without_widget(page, job, has_steps)
         if held(page, form, keys) > held(page, holders[0], keys) and not purposes.is_incidental(form)
     ]
-    is_other_type = not any(widget.form in holders and widget.may_be(job.type) for widget in page.widgets)
-    return better if better and (is_other_type or all(map(_is_on_any_page, holders))) else holders + better
+    is_other_type = {widget.form for widget in page.widgets if widget.may_be(job.type)}.isdisjoint(holders)
+    return better if better and (is_other_type or all(map(purposes.is_on_any_page, holders))) else holders + better
 
 
 def _without_widget(page: Page, job: Job, has_steps: bool) -> list[Form]:
     forms = [form for form in page.forms if not _is_search_box(page, job, form)]
     if job.submit_url and (aimed := _posting_to(Url.parse(job.submit_url), page, forms)):
         return _with_most_fields(page, job, aimed)
-    fitting = [form for form in forms[:_MAX_COMPARED] if _may_be_meant(page, job, form, has_steps)]
-    return _with_most_fields(page, job, fitting + forms[_MAX_COMPARED:])
+    fitting = [form for form in forms[:MAX_COMPARED] if _may_be_meant(page, job, form, has_steps)]
+    return _with_most_fields(page, job, fitting + forms[MAX_COMPARED:])
 
 
 def _may_be_meant(page: Page, job: Job, form: Form, has_steps: bool) -> bool:
     keys = _keys(job)
     if not keys:
         return not purposes.is_sign_in(form) and not (form.in_margin and purposes.is_incidental(form))
-    count = held(page, form, keys)
-    if has_steps and not _is_on_any_page(form):  # the first step may ask for nothing
+    # A first step may ask for nothing, and a script may draw its fields into a form that has only hidden ones.
+    is_shell = job.submit_url and not (form.fields or form.attributes.get("action"))
+    if (has_steps or is_shell) and not purposes.is_on_any_page(form):
         return True
-    shares_one_by_chance = _is_on_any_page(form) or (len(form.fields) == 1 and len(keys) > 2)
+    count = held(page, form, keys)
+    shares_one_by_chance = purposes.is_on_any_page(form) or (len(form.fields) == 1 and len(keys) > 2)
     return count == len(keys) or (count > 0 and not shares_one_by_chance)
 
 
 def _with_most_fields(page: Page, job: Job, forms: list[Form]) -> list[Form]:
-    if not 1 < len(forms) <= _MAX_COMPARED:
+    if not 1 < len(forms) <= MAX_COMPARED:
         return forms
     keys = _keys(job)
     ranks = {
         form: (
             held(page, form, keys),
             purposes.posts(form) or bool(job.submit_url),
-            not _is_on_any_page(form),
+            not purposes.is_on_any_page(form),
             job.type is CaptchaType.RECAPTCHA_V3 and bool(own_fields(form)),
         )
         for form in forms
@@ -147,9 +150,9 @@ def _form_of_script(page: Page, job: Job, submit_url: Url, signs_in: bool) -> Fo
         return candidates[0]
     asks_to_sign_in = any(purposes.is_sign_in(form) and not form.in_margin for form in page.forms)
     if blockers.in_place_of_page(page.html) or (asks_to_sign_in and _has_moved(page, job)):
-        raise no_form(page, job, signs_in)
+        raise _no_form(page, job, signs_in)
     if candidates:
-        raise several_forms(page, job, candidates)
+        raise _several_forms(page, job, candidates)
     return None
 
 
@@ -161,7 +164,7 @@ def _stands_in_for_the_form(page: Page, job: Job, form: Form) -> bool:
     names, keys = page.names_in(form), _keys(job)
     if any(meant.name in passwords for key in keys for meant in names.meanings(key)):
         return False
-    return _has_moved(page, job) or (purposes.is_sign_in(form) and bool(keys))
+    return _has_moved(page, job) or (purposes.is_sign_in(form) and held(page, form, keys) < len(keys))
 
 
 def _is_search_box(page: Page, job: Job, form: Form) -> bool:
@@ -170,14 +173,6 @@ def _is_search_box(page: Page, job: Job, form: Form) -> bool:
         leads_elsewhere = form.attributes.get("action") and not _posting_to(Url.parse(job.submit_url), page, [form])
         return bool(leads_elsewhere) and purposes.is_search_box(form)
     return purposes.is_search_box(form)
-
-
-def _is_on_any_page(form: Form) -> bool:
-    return purposes.is_incidental(form) or purposes.is_sign_in(form)
-
-
-def _in_margins(forms: list[Form]) -> bool:
-    return all(form.in_margin for form in forms)
 
 
 def _has_moved(page: Page, job: Job) -> bool:

@@ -39,6 +39,10 @@ def is_sign_in(form: Form) -> bool:
     return len(passwords(form)) == 1 and len(others) <= 2
 
 
+def is_on_any_page(form: Form) -> bool:
+    return is_incidental(form) or is_sign_in(form)
+
+
 def action_of(form: Form, page: Page) -> Url | None:
     try:
         return page.resolve(action) if (action := form.attributes.get("action")) else page.url

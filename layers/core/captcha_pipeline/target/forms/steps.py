@@ -30,9 +30,10 @@ class Progress:
 
 def next_form(page: Page, job: Job, progress: Progress) -> Form:
     """Raises Permanent."""
-    forms = [form for form in page.forms if purposes.posts(form)]
-    selected = [form for form in page.select_forms(job.form) if form in forms] if job.form else []
-    ranks = {form: _rank(page, form, progress) for form in (selected or forms)[:100] if _goes_on(page, form, progress)}
+    selected = page.select_forms(job.form) if job.form else []
+    forms = selected or [form for form in page.forms if not _is_unrelated(page, form, progress)]
+    forms = [form for form in forms if purposes.posts(form) and not _only_retreats(page, form)]
+    ranks = {form: _rank(page, form, progress) for form in forms[: choosing.MAX_COMPARED]}
     if not ranks:
         if check := blockers.in_place_of_page(page.html):
             raise blockers.blocked(page.where, check)
@@ -74,10 +75,12 @@ def needs_token(page: Page, form: Form | None, job: Job, progress: Progress | No
     return any(widget.may_be(job.type) for widget in loose) or bool(job.sitekey and page.vendors)
 
 
-def _goes_on(page: Page, form: Form, progress: Progress) -> bool:
-    only_retreats = form.buttons and all(buttons.retreats(page, button) for button in form.buttons)
-    is_unrelated = purposes.is_incidental(form) or purposes.is_sign_in(form)
-    return not only_retreats and (not is_unrelated or purposes.action_of(form, page) == progress.action)
+def _is_unrelated(page: Page, form: Form, progress: Progress) -> bool:
+    return purposes.is_on_any_page(form) and purposes.action_of(form, page) != progress.action
+
+
+def _only_retreats(page: Page, form: Form) -> bool:
+    return bool(form.buttons) and all(buttons.retreats(page, button) for button in form.buttons)
 
 
 def _rank(page: Page, form: Form, progress: Progress) -> tuple[int, ...]:
