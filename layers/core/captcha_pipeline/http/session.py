@@ -20,6 +20,7 @@ from captcha_pipeline.http.exchange import Exchange, NoCertificates
 USER_AGENT = f"captcha-pipeline/{__version__}"
 MAX_REPLY_BYTES = 10_000_000  # after decompression
 MAX_RETRY_AFTER = 7 * 86_400
+_UNKNOWN_AUTHORITY = (18, 19, 20, 21)  # OpenSSL's codes for a self-signed certificate or a missing issuer
 _CAUSES: tuple[tuple[type[BaseException], str], ...] = (  # the first that fits
     (TimeoutError, "timed out"),
     (RemoteDisconnected, "the server closed the connection without a reply"),
@@ -126,7 +127,8 @@ def _name_cause(error: BaseException) -> str:
     while not isinstance(error, ssl.SSLError) and (inner := error.__cause__ or error.__context__):
         error = inner
     if isinstance(error, ssl.SSLCertVerificationError):
-        return f"certificate verify failed: {error.verify_message}. A private authority needs the target's ca_file"
+        fix = ". If a target has a private authority, set its ca_file" * (error.verify_code in _UNKNOWN_AUTHORITY)
+        return f"[{error.reason}] certificate verify failed: {error.verify_message}{fix}"
     if isinstance(error, OSError) and error.strerror:
         return error.strerror
     known = (words for kind, words in _CAUSES if isinstance(error, kind) or isinstance(outermost, kind))
