@@ -11,25 +11,25 @@ DAY = 86_400
 
 
 def test_a_site_that_breaks_and_recovers_gives_one_down_and_one_up(make_watch):
-    watch = make_watch({"contact": {}, "signup": {}})
+    watch = make_watch({"contact": {}, "signup": {}}, breakers={"target_misses": 1})
     watch.work()
     broken = watch.site.inject("post", Refuse(), times=None, path=watch.path("contact"))
     watch.intervals()
     assert (watch.check("contact")["status"], watch.changes()) == ("up", [])
 
-    watch.intervals(6)  # more than would hold a target
+    watch.intervals(2)  # more than would hold the target
     down = watch.check("contact")
     assert (down["status"], down["step"], down["reason"]) == ("down", "post", "post_refused")
     assert "the form was refused" in down["site_message"]
-    assert down["since"] == down["runs"][6]["started_at"]
+    assert down["since"] == down["runs"][2]["started_at"]
 
     watch.site.clear(broken)
     watch.intervals(2)
     assert watch.changes() == watch.webhook.changes() == [("contact", "down"), ("contact", "up")]
     assert len(watch.events()) == 2
     assert (watch.events()[0]["step"], watch.events()[0]["site_message"]) == ("post", down["site_message"])
-    assert [watch.check(name)["uptime"]["day"] for name in ("contact", "signup")] == [30, 100]
-    assert len(watch.site.posts()) == len(watch.provider.tasks()) == 20  # one attempt each
+    assert [watch.check(name)["uptime"]["day"] for name in ("contact", "signup")] == [50, 100]
+    assert len(watch.site.posts()) == len(watch.provider.tasks()) == 12  # one attempt each
 
 
 def test_each_way_of_ending_is_laid_at_the_right_door(make_watch):

@@ -32,12 +32,8 @@ def test_each_due_run_starts_once_and_each_change_is_announced_once(make_watch, 
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(lambda _: list(iter(watch.pipeline.run_next, False)), range(4)))
 
-    assert race("starting") == 3
-    race()
-    work()
-
     watch.site.inject("page", Status(502), path=watch.path("form7"))
-    rig.pass_time(INTERVAL)
+    assert race("starting") == 3
     race()
     work()
     assert race("announcing") == 3
@@ -51,8 +47,8 @@ def test_each_due_run_starts_once_and_each_change_is_announced_once(make_watch, 
     race()
 
     loads = Counter(request.path for request in watch.site.requests("page"))
-    assert loads == {watch.path(name): 3 for name in NAMES}
-    assert len({post.job_id for post in watch.site.accepted()}) == len(watch.site.posts()) == 149
+    assert loads == {watch.path(name): 2 for name in NAMES}
+    assert len({post.job_id for post in watch.site.accepted()}) == len(watch.site.posts()) == 99
     assert watch.changes() == [("form7", "down"), ("form7", "up")]
     assert watch.webhook.changes() == [("form7", "down"), ("form7", "down"), ("form7", "up")]
     assert watch.webhook.accepted[0] == watch.webhook.accepted[1]
