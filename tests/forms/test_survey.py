@@ -72,6 +72,10 @@ def test_a_description_shows_the_form_and_nothing_private():
             {"type": "recaptcha_v3", "form": 'form:has([name="a"])'},
         ),
         (
+            f"<form></form><form method=post id=form-65f3a9c01b class=enquiry>{WIDGET}</form>",
+            {"type": "recaptcha_v2", "form": "form.enquiry"},
+        ),
+        (
             ours(f"<img src=/logo><img src=/Captcha/1>{hidden('captcha_0', 'value=1')}<input name=captcha_1>"),
             {"type": "image", "image_selector": 'img[src*="captcha" i]', "token_field": "captcha_1"},
         ),
@@ -104,6 +108,12 @@ def test_a_captcha_that_cannot_be_read_is_not_taken_for_none(html):
 def test_what_would_waste_solves_is_warned_of(html, keys, warning):
     [found] = surveyed(html, **keys).description["warnings"]
     assert warning in found
+
+
+def test_a_first_step_without_a_widget_says_nothing_of_the_type():
+    found = surveyed(ours(), next_step={"text": "Step 2"}).description
+    assert found["proposal"] == {}
+    assert "first of several steps" in found["warnings"][0]
 
 
 def test_a_page_in_good_order_gets_no_warning():

@@ -18,6 +18,11 @@ from captcha_pipeline.target.forms.widgets import V2, V3, Widget
 from captcha_pipeline.target.judging import page_meets
 
 _PICTURES = ("img.captcha", "img#captcha", *(f'img[{key}*="captcha" i]' for key in ("class", "id", "src", "alt")))
+_NO_CAPTCHA = "the page shows no sign of a CAPTCHA. If a script or a later step adds one, set type to its type."
+_ONE_OF_SEVERAL_STEPS = (
+    "this is the first of several steps, and has no CAPTCHA. If a later one has another type than recaptcha_v2, "
+    'set type; if none has any, set type = "none".'
+)
 
 
 class Survey(NamedTuple):
@@ -48,7 +53,7 @@ def survey(page: Page, job: Job, target: Target) -> Survey:
         "fields": describing.describe_fields(page, draft.names, token.names),
         "widget": describing.describe_widget(widget, actions) if widget else None,
         "token_fields": list(token.names),
-        "proposal": _proposal(page, form, job, token),
+        "proposal": _proposal(page, form, job, target, token),
         "warnings": [*_form_warnings(form, job, target, token, actions), *_rule_warnings(page, target)],
     }
     return Survey(description, job)
@@ -83,11 +88,11 @@ def _picture(page: Page, form: Form) -> str | None:
     return next((selector for selector, found in zip(_PICTURES, owners, strict=True) if found.count(form) == 1), None)
 
 
-def _proposal(page: Page, form: Form, job: Job, token: TokenFields) -> dict[str, str]:
+def _proposal(page: Page, form: Form, job: Job, target: Target, token: TokenFields) -> dict[str, str]:
     """No action: one that the page states is read anew by each job."""
     own_field = next((name for name in token.names if name != TRAITS[job.type].token_field), None)
     keys = {
-        "type": job.type.value,
+        "type": None if job.type is CaptchaType.NONE and target.next_step else job.type.value,
         "form": job.form or _selector(page, form),
         "token_field": own_field,
         "image_selector": job.image_selector,
@@ -118,7 +123,7 @@ def _form_warnings(form: Form, job: Job, target: Target, token: TokenFields, act
     if purposes.is_sign_in(form):
         warnings.append("this looks like a sign-in form. If your form lies behind it, add sign_in to the target.")
     if job.type is CaptchaType.NONE and target.type is None:
-        warnings.append("the page shows no sign of a CAPTCHA. If a script adds one, set its type, and give sitekey.")
+        warnings.append(_ONE_OF_SEVERAL_STEPS if target.next_step else _NO_CAPTCHA)
     return warnings
 
 

@@ -8,6 +8,7 @@ from captcha_pipeline.target.forms.controls import BOXES, Control, Form
 from captcha_pipeline.target.forms.page import Page
 
 _INCIDENTAL = re.compile(r"newsletter|subscri|search|log.?(out|off)|sign.?out|setlang|language|cookie", re.IGNORECASE)
+_MADE_FOR_ONE_LOAD = re.compile(r"(?=[a-f]{0,7}[0-9])[0-9a-f]{8}|jsessionid", re.IGNORECASE)
 _PLAIN_WORD = re.compile(r"[A-Za-z_][\w-]{0,59}", re.ASCII)
 
 
@@ -57,7 +58,8 @@ def selectors_for(form: Form) -> list[str]:
     found += [f'form[name="{name}"]' for name in [attributes.get("name", "")] if _is_quotable(name)]
     found += [f'form[action^="{action}"]'] if _is_quotable(action) else []
     found += [f"form.{name}" for name in attributes.get("class", "").split()[:3] if _PLAIN_WORD.fullmatch(name)]
-    return found + [f'form:has([name="{field.name}"])' for field in form.fields[:5] if _is_quotable(field.name)]
+    found += [f'form:has([name="{field.name}"])' for field in form.fields[:5] if _is_quotable(field.name)]
+    return sorted(found, key=lambda selector: bool(_MADE_FOR_ONE_LOAD.search(selector)))
 
 
 def listed(forms: list[Form]) -> str:
