@@ -1,5 +1,7 @@
 """The four functions, what starts each, and what each may touch."""
 
+from typing import cast
+
 from aws_cdk import Duration, triggers
 from aws_cdk import aws_events as events
 from aws_cdk import aws_events_targets as targets
@@ -53,6 +55,10 @@ class Functions(Construct):
             description='Shows and manages jobs; test it with {"action": "status"}',
             timeout=plan.function_timeout,
         )
+
+        # An older worker stops at a row that it does not know, so it is replaced before they can write one.
+        for later in (self.sweeper, self.admin):
+            later.function.node.add_dependency(cast(Construct, self.worker.function.node.default_child))
 
         self.running = [self.worker, self.sweeper, self.admin]
         for each in self.running:

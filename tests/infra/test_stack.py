@@ -100,6 +100,11 @@ def test_migrations_run_after_the_database_is_reachable_and_before_new_code_runs
         assert trigger in sample.resources[later]["DependsOn"]
 
 
+@pytest.mark.parametrize("name", ["sweeper", "admin"])
+def test_the_worker_is_replaced_before_the_others_can_write_what_an_older_one_would_not_know(sample, name):
+    assert sample.function_id("worker") in sample.resources[sample.function_id(name)]["DependsOn"]
+
+
 def test_a_change_to_the_layer_alone_runs_the_migrations_again(synthesized, sample):
     edited = json.loads((synthesized / "edited_sql_and_old_roots" / sample.path.name).read_text())["Resources"]
     [trigger] = sample.ids("Trigger")
