@@ -35,19 +35,32 @@ class Emulator:
     def client(self, service):
         return boto3.client(service, endpoint_url=self.url)
 
-    def cdk(self, *arguments, settings):
-        environment = os.environ | {
+    @property
+    def environment(self):
+        return os.environ | {
             "AWS_ENDPOINT_URL": self.url,
             "AWS_ENDPOINT_URL_S3": self.url,
             "AWS_REGION": os.environ["AWS_DEFAULT_REGION"],
             "CDK_HOME": str(self.folder / "cdk-home"),
             "CDK_S3_FORCE_PATH_STYLE": "true",
-            "CAPTCHA_PIPELINE_CONFIG": str(settings),
+            "CDK_VALIDATION": "false",  # the CDK's own linter takes as long as the synth, and tests/infra runs it
         }
-        command = [ROOT / "node_modules/.bin/cdk", *arguments, "--no-notices", "--output", self.folder / "cdk.out"]
+
+    def cdk(self, *arguments, cwd, **environment):
         return subprocess.run(
-            command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            [ROOT / "node_modules/.bin/cdk", *arguments, "--no-notices"],
+            cwd=cwd,
+            env=self.environment | environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
         )
+
+    def bootstrap(self):
+        """By name and away from any app, which the CDK would synthesize first."""
+        account = self.client("sts").get_caller_identity()["Account"]
+        result = self.cdk("bootstrap", f"aws://{account}/{os.environ['AWS_DEFAULT_REGION']}", cwd=self.folder)
+        assert result.returncode == 0, result.stdout
 
     def outputs(self, stack_name):
         [stack] = self.client("cloudformation").describe_stacks(StackName=stack_name)["Stacks"]

@@ -1,52 +1,24 @@
-"""The real `cdk bootstrap` and `cdk deploy` against ministack, with a real Postgres as the outside database."""
+"""The real `cdk deploy` against ministack: of app.py, and of an app that uses the construct.
 
+Both are in one file so that the other tests run while the second stack waits a minute for its first sweep.
+"""
+
+import hashlib
 import json
-from dataclasses import dataclass
-from pathlib import Path
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import psycopg
 import pytest
-import trustme
 
 from captcha_pipeline_cli.simulators import Refuse, SimulatedProvider, SimulatedSite
-from tests.deploy.emulator import Emulator, eventually, ministack
-from tests.infra.host import database_secret, write_settings
-from tests.support.postgres import FAST, PrivatePostgres, free_port
+from tests.deploy.emulator import eventually
+from tests.deploy.stack import DEPLOY
+from tests.infra.host import documented_app
+from tests.portals.portal import SimulatedPortal
 
 pytestmark = pytest.mark.timeout(600)
-DEPLOY = ("deploy", "--require-approval=never")
-
-
-@dataclass
-class Stack:
-    aws: Emulator
-    name: str
-    settings: Path
-    conninfo: str
-
-    def cdk(self, *arguments):
-        return self.aws.cdk(*arguments, settings=self.settings)
-
-    def must(self, *arguments):
-        result = self.cdk(*arguments)
-        assert result.returncode == 0, result.stdout
-        return result.stdout
-
-    def output(self, name):
-        return self.aws.outputs(self.name)[name]
-
-    def send(self, job):
-        self.aws.client("sqs").send_message(QueueUrl=self.output("QueueUrl"), MessageBody=json.dumps(job))
-
-    def admin(self, **event):
-        return self.aws.invoke(self.output("AdminFunction"), event)
-
-    def results(self):
-        with psycopg.connect(self.conninfo) as connection:
-            return dict(connection.execute("select job_id, receipt from captcha_results"))
-
-    def set_key(self, key):
-        self.aws.client("secretsmanager").put_secret_value(SecretId=self.output("ApiKeySecret"), SecretString=key)
 
 
 @pytest.fixture(scope="module")
@@ -62,35 +34,61 @@ def site(provider):
 
 
 @pytest.fixture(scope="module")
-def prepare(tmp_path_factory, provider, site):
-    """Makes a stack's database, secret and settings file, in one bootstrapped account."""
-    folder, authority = tmp_path_factory.mktemp("deploy"), trustme.CA()
-    authority.cert_pem.write_to_path(folder / "ca.pem")
-    network = {"listen_addresses": "127.0.0.1", "port": free_port()}
-    postgres = PrivatePostgres(tmp_path_factory.mktemp("postgres"), FAST | network)
-
-    def prepare(name):
-        conninfo, login = database_secret(postgres, name.lower())
-        arn = aws.client("secretsmanager").create_secret(Name=f"{name}-postgres", SecretString=login)["ARN"]
-        own = {"stack_name": name, "database_secret": arn, "database_ca": "ca.pem"}
-        return Stack(aws, name, write_settings(folder / f"{name}.toml", provider, site, **own), conninfo)
-
-    try:
-        postgres.start()
-        postgres.serve_tls(authority.issue_cert("127.0.0.1"))
-        with ministack(folder) as aws:
-            prepare("Bootstrap").must("bootstrap")
-            yield prepare
-    finally:
-        postgres.stop(immediate=True)
+def shop_site():
+    """With a plan of its own, so that each stack's use of its plan can be told."""
+    with SimulatedProvider(threads=2, solve_time=0.3) as provider, SimulatedSite(provider) as site:
+        yield site, provider
 
 
 @pytest.fixture(scope="module")
-def stack(prepare, provider):
-    stack = prepare("Main")
-    stack.must(*DEPLOY)
-    stack.set_key(provider.key)
-    return stack
+def portal(shop_site):
+    with SimulatedPortal(shop_site[1], steps=2) as portal:
+        yield portal
+
+
+@pytest.fixture(scope="module")
+def deployed(prepare, provider, site, shop_site, portal):
+    """Both stacks, with no key yet."""
+    own_site, own_provider = shop_site
+    check = {key: value for key, value in own_site.job("check").items() if key != "job_id"} | {"every": "1m"}
+    tables = {"targets": {"site": own_site.target(), "portal": portal.target()}, "checks": {"contact": check}}
+    shop = prepare("Shop", own_provider, own_site, tables, attachments=True)
+    shop = replace(shop, app=shop.settings.parent, construct="Forms")
+    (shop.app / "app.py").write_text(documented_app())
+    (shop.app / "cdk.json").write_text(json.dumps({"app": f'"{sys.executable}" app.py'}))
+    stacks = prepare("Main", provider, site), shop
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda stack: stack.must(*DEPLOY), stacks))
+    return stacks
+
+
+@pytest.fixture(scope="module")
+def stack(deployed, provider):
+    deployed[0].set_key(provider.key)
+    return deployed[0]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def shop(deployed, shop_site):
+    """It gets a job, and only then its key."""
+    shop, (site, provider) = deployed[1], shop_site
+    shop.send(site.job("early"))
+    eventually(lambda: shop.admin(action="list", reason="no_key")["jobs"])
+    assert provider.submits("early") == []
+    shop.set_key(provider.key)
+    return shop
+
+
+def event_for(shop, job_id):
+    """The first that the subscriber's queue gets for that job."""
+    sqs = shop.aws.client("sqs")
+    [url] = [url for url in sqs.list_queues()["QueueUrls"] if "Outcomes" in url]
+
+    def received():
+        messages = sqs.receive_message(QueueUrl=url, MaxNumberOfMessages=10, VisibilityTimeout=0).get("Messages", [])
+        return [event for each in messages if (event := json.loads(each["Body"]))["detail"]["job_id"] == job_id]
+
+    return eventually(received)[0]
 
 
 def test_each_message_is_posted_once_and_recorded_within_the_plan(stack, provider, site):
@@ -137,37 +135,70 @@ def test_deploying_unchanged_source_changes_nothing(stack):
     assert "(no changes)" in stack.must(*DEPLOY)
 
 
-def test_a_second_stack_waits_for_its_key_and_then_its_schedule_starts_the_job(stack, prepare, provider, site):
-    second = prepare("Second")
-    second.must(*DEPLOY)
-    second.send(site.job("early"))
-    eventually(lambda: second.admin(action="list", reason="no_key")["jobs"])
-    assert provider.submits("early") == []
-
-    second.set_key(provider.key)
-    eventually(second.results, seconds=150)
-    assert len(site.accepted("early")) == 1
-    assert "early" not in stack.results()
-
-
-def test_a_failed_migration_fails_the_deploy_and_leaves_no_worker(prepare):
-    broken = prepare("Broken")
+def test_a_failed_migration_fails_the_deploy_and_leaves_no_worker(prepare, provider, site):
+    broken = prepare("Broken", provider, site)
     with psycopg.connect(broken.conninfo) as connection:
         connection.execute("create table captcha_jobs (in_the_way text)")
 
     result = broken.cdk(*DEPLOY, "--no-rollback")
     assert result.returncode != 0
     assert "already exists" in result.stdout
-    functions = broken.aws.client("lambda").list_functions()["Functions"]
-    handlers = {function["Handler"] for function in functions if function["FunctionName"].startswith("Broken")}
-    assert "captcha_pipeline_functions.migrate.handler" in handlers
-    assert "captcha_pipeline_functions.worker.handler" not in handlers
+    assert "migrate" in broken.functions().values()
+    assert "worker" not in broken.functions().values()
 
 
-def test_a_bad_setting_stops_the_deploy_with_its_fix_and_no_traceback(prepare):
-    mistaken = prepare("Mistaken")
+def test_a_bad_setting_stops_the_deploy_with_its_fix_and_no_traceback(prepare, provider, site):
+    mistaken = prepare("Mistaken", provider, site)
     mistaken.settings.write_text("provider.threads = 200")
     result = mistaken.cdk(*DEPLOY)
     assert result.returncode != 0
     assert "Choose a larger aws.database_instance" in result.stdout
     assert "Traceback" not in result.stdout
+
+
+def test_a_second_stack_waits_for_its_key_and_then_its_schedule_starts_the_job(stack, shop, shop_site):
+    eventually(lambda: "early" in shop.results(), seconds=150)
+    assert len(shop_site[0].accepted("early")) == 1
+    assert "early" not in stack.results()
+
+
+def test_a_jobs_event_reaches_the_subscribers_queue_with_its_metadata_and_no_field(shop, shop_site):
+    site, _ = shop_site
+    metadata = {"order": 1042, "customer": "Zoë"}
+    shop.send(site.job("with-metadata") | {"metadata": metadata, "fields": {"name": "Ada Private"}})
+
+    event = event_for(shop, "with-metadata")
+    assert (event["source"], event["detail-type"]) == ("captcha-pipeline", "Job ended")
+    expected = {"state": "succeeded", "target": "site", "metadata": metadata}
+    assert event["detail"].items() >= (expected | {"receipt": site.reference("with-metadata")}).items()
+    assert "Ada Private" not in json.dumps(event)
+
+
+def test_a_message_that_is_no_job_reaches_the_subscriber_as_rejected(shop):
+    shop.send({"job_id": "no-page", "metadata": {"order": 7}})
+    assert event_for(shop, "no-page")["detail"].items() >= {"state": "rejected", "metadata": {"order": 7}}.items()
+
+
+def test_send_files_a_job_with_its_attachment_under_the_account_of_set_password(shop, portal):
+    content = bytes(range(256)) * 4096
+    (shop.app / "report.pdf").write_bytes(content)
+    (shop.app / "filings.jsonl").write_text(json.dumps(portal.job("filing", files={"Report": "report.pdf"})))
+    shop.command("set-password", "portal", stdin=portal.password)
+    shop.command("send", "filings.jsonl")
+
+    assert event_for(shop, "filing")["detail"]["state"] == "succeeded"
+    [filing] = portal.filings()
+    assert filing.user == portal.target()["sign_in"]["user"]
+    assert filing.files == {"report": [("report.pdf", hashlib.sha256(content).hexdigest())]}
+
+
+def test_the_sweeper_runs_a_check_which_is_then_up(shop, shop_site):
+    [sweeper] = [name for name, module in shop.functions().items() if module == "sweeper"]
+
+    def is_up():
+        shop.aws.invoke(sweeper, {})  # sooner than the schedule would
+        return shop.admin(action="checks")["checks"][0]["status"] == "up"
+
+    eventually(is_up, seconds=150)
+    assert any(post.job_id.startswith("check-contact-") for post in shop_site[0].accepted())
+    assert json.loads(shop.command("checks", "--json")).items() >= {"name": "contact", "status": "up"}.items()

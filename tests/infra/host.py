@@ -2,6 +2,7 @@
 
 import json
 import platform
+import re
 import sys
 from pathlib import Path
 
@@ -23,6 +24,12 @@ def write_settings(path, provider, site, tables=None, **aws):
     }
     path.write_text(to_toml(settings | (tables or {})))
     return path
+
+
+def documented_app():
+    """The app on the construct's page. Its stack is Shop, and its pipeline Forms."""
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/construct.md").read_text(), re.DOTALL)
+    return code
 
 
 def database_secret(server, user):

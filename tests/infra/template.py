@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 RUNNING = ("worker", "sweeper", "admin")
@@ -91,6 +93,14 @@ class Template:
 
     def asset(self, logical_id):
         return Path(self.resources[logical_id]["Metadata"]["aws:asset:path"])
+
+
+def cfn_lint(*templates):
+    """Its complaints, if it has any."""
+    redundant_depends_on = "W3005"  # the CDK writes them
+    command = [Path(sys.executable).with_name("cfn-lint"), "--ignore-checks", redundant_depends_on, "--template"]
+    result = subprocess.run([*command, *(each.path for each in templates)], capture_output=True, text=True)
+    return result.stdout + (f"{result.stderr}exit {result.returncode}" if result.returncode else "")
 
 
 def target(reference):

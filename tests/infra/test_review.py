@@ -2,9 +2,8 @@
 
 import json
 import re
-import subprocess
-import sys
-from pathlib import Path
+
+from tests.infra.template import cfn_lint
 
 
 def findings(folder):
@@ -29,7 +28,4 @@ def test_synth_warns_of_old_rds_roots(synthesized):
 
 
 def test_cfn_lint_passes(templates):
-    redundant_depends_on = "W3005"  # the CDK writes them
-    command = [Path(sys.executable).with_name("cfn-lint"), "--ignore-checks", redundant_depends_on, "--template"]
-    result = subprocess.run([*command, *(each.path for each in templates.values())], capture_output=True, text=True)
-    assert (result.stdout, result.returncode) == ("", 0)
+    assert cfn_lint(*templates.values()) == ""
