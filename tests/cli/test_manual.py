@@ -84,4 +84,4 @@ def test_the_how_to_leads_from_a_workbook_to_results(rig, tmp_path, monkeypatch)
     }
     assert sorted(post.job_id for post in rig.site.accepted()) == ids
     assert rig.site.accepted("F-1042")[0].value("email") == "corrected@example.test"
-    assert not any(b"late" in post.body for post in rig.site.posts("F-1001"))
+    assert not any(post.value("Notes") or post.value("result.state") for post in rig.site.posts())

@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from captcha_pipeline.model.job import parse_job
 from captcha_pipeline_cli.errors import UserError
 from captcha_pipeline_cli.jobfiles import JobFile
+from captcha_pipeline_cli.jobfiles.entries import Lookalikes
 from tests.jobfiles.bench import measure, write
 
 EVENTS = Path(__file__).parents[2] / "events"
@@ -98,3 +100,20 @@ def test_the_benchmark_reads_every_row_it_writes(tmp_path):
     for suffix in ("csv", "jsonl", "json", "ods"):
         write(tmp_path / f"jobs.{suffix}", rows=5)
         assert len(JobFile(tmp_path / f"jobs.{suffix}")) == 5
+
+
+ODD = st.sampled_from(["", " ", "a", "é\n", "\ufffe", "\ud800", "x" * 201, "x" * 300_000, 7, True, None, ["a"]])
+OTHER_KEYS = st.sampled_from([{}, {"type": "recaptcha_v2"}, {"type": "turnstile"}, {"metadata": {"a": 1}}])
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@given(keys=OTHER_KEYS, job_id=ODD, name=st.sampled_from(["", "a", "\ud800"]), value=ODD)
+def test_a_job_that_resembles_the_one_before_gets_the_entry_that_the_model_gives(keys, job_id, name, value):
+    first = {"job_id": "a", "pageurl": "https://A.test", "fields": {"b": "c"}} | keys
+    lookalikes = Lookalikes()
+    lookalikes.learn(first, parse_job(first))
+    for data in (first | {"job_id": job_id}, first | {"fields": {"z": "1", name: value}}):
+        if entry := lookalikes.entry(data):
+            job = parse_job(data)
+            assert entry == (job.job_id, job.content_hash, job.body)
+    assert bool(lookalikes.entry(first)) is (keys in ({}, {"type": "turnstile"}))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from captcha_pipeline.base.validation import Problem
-from captcha_pipeline.model.job import InvalidJob, Job, normal_url, parse_job
+from captcha_pipeline.model.job import InvalidJob, Job, normal_url
 from captcha_pipeline_cli.errors import UserError
 from captcha_pipeline_cli.jobfiles.layout import FIELDS, split_heading
 
@@ -20,7 +20,7 @@ class ForEveryJob:
             group, name = split_heading(heading)
             self._constants.setdefault(group or FIELDS, {})[name] = value
 
-    def job(self, data: Any) -> Job:
+    def add_to(self, data: Any) -> None:
         """Raises InvalidJob."""
         if isinstance(data, dict):
             if self._pageurl and data.get("pageurl") is None:
@@ -28,10 +28,10 @@ class ForEveryJob:
             for group, constants in self._constants.items():
                 own = {} if data.get(group) is None else data[group]
                 data[group] = _merged(group, own, constants) if isinstance(own, dict) else own
-        job = parse_job(data)
+
+    def require_its_page(self, job: Job) -> None:
         if self._pageurl not in (None, job.pageurl):
             raise InvalidJob([Problem(("pageurl",), "differs from --pageurl. Remove one of the two.")])
-        return job
 
 
 def _merged(group: str, own: dict[str, Any], constants: dict[str, str]) -> dict[str, Any]:

@@ -1,18 +1,20 @@
 """A file of jobs, validated as a whole before any of them is used."""
 
+import gc
 import pickle
 import sqlite3
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple, Self, TextIO
+from typing import Any, Self, TextIO
 
 from captcha_pipeline.base.validation import Problem, printable
 from captcha_pipeline.model.job import JSON_DECODER, InvalidJob, Job, parse_job
 from captcha_pipeline_cli.errors import UserError
 from captcha_pipeline_cli.jobfiles.attachments import AttachedFiles
 from captcha_pipeline_cli.jobfiles.csv_sheet import CsvSheet
+from captcha_pipeline_cli.jobfiles.entries import Entry, Lookalikes
 from captcha_pipeline_cli.jobfiles.for_every_job import ForEveryJob
 from captcha_pipeline_cli.jobfiles.json_records import json_records
 from captcha_pipeline_cli.jobfiles.layout import Layout
@@ -25,12 +27,6 @@ MAX_FILE_BYTES = 1024**3
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _JSON = (".jsonl", ".json", ".ndjson")
 _TEXT_SHEETS = (".csv", ".tsv", ".txt")
-
-
-class Entry(NamedTuple):
-    job_id: str
-    content_hash: str
-    body: str
 
 
 class JobFile:
@@ -58,7 +54,7 @@ class JobFile:
         self.path, self.encoding, self.date_format = path, encoding or "UTF-8", date_format
         self.table: Table | None = None  # None for JSON
         self.attached = AttachedFiles(files_dir or path.parent)
-        self.for_every_job = ForEveryJob(pageurl, constants or {})
+        self._for_every_job, self._lookalikes = ForEveryJob(pageurl, constants or {}), Lookalikes()
         self.has_files = False
         self._keeps_rows = keep_rows
         self._count = 0
@@ -96,8 +92,11 @@ class JobFile:
         self._close()
 
     def _load(self, sheet: str | None, layout: Layout) -> None:
-        with ExitStack() as files:
-            mistakes, records = self._open(files, sheet, layout)
+        with ExitStack() as exits:
+            if gc.isenabled():  # each collection would walk all the cells read so far, and find nothing
+                gc.disable()
+                exits.callback(gc.enable)
+            mistakes, records = self._open(exits, sheet, layout)
             for record in records:
                 for problem in self._add(record, mistakes.line_word):
                     mistakes.note(record.locate(problem))
@@ -108,7 +107,7 @@ class JobFile:
             given = [flag for flag, value in (("--sheet", sheet), ("--date-format", self.date_format)) if value]
             self.table.notes += [f"{flag} is for workbooks, and changes nothing in this file." for flag in given]
 
-    def _open(self, files: ExitStack, sheet: str | None, layout: Layout) -> tuple[Mistakes, Iterator[Record]]:
+    def _open(self, exits: ExitStack, sheet: str | None, layout: Layout) -> tuple[Mistakes, Iterator[Record]]:
         suffix = self.path.suffix.lower()
         if self.path.stat().st_size > MAX_FILE_BYTES:
             raise refusal(self.path, "is larger than the limit of 1 GiB. Split it.")
@@ -119,7 +118,7 @@ class JobFile:
             return self.table.mistakes, self.table.records()
         if suffix not in (*_JSON, *_TEXT_SHEETS):
             raise refusal(self.path, "is not named like a job file. Save it as .xlsx, .ods, .jsonl, .json or .csv.")
-        source = Source(self.path, files.enter_context(self._text()))
+        source = Source(self.path, exits.enter_context(self._text()))
         if suffix in _TEXT_SHEETS:
             self.table = CsvSheet(source, layout, self._keep)
             return source, self.table.records()
@@ -141,18 +140,24 @@ class JobFile:
 
     def _add(self, record: Record, line_word: str) -> list[Problem]:
         try:
-            job = self.attached.pin(self.for_every_job.job(record.data))
+            self._for_every_job.add_to(record.data)
+            entry = self._lookalikes.entry(record.data) or self._validated(record.data)
         except InvalidJob as error:
             return error.problems
-        self.has_files |= bool(job.files)
-        row = (job.job_id, job.content_hash, job.body, record.line)
-        if self._spool.execute("insert or ignore into jobs values (?, ?, ?, ?)", row).rowcount:
+        if self._spool.execute("insert or ignore into jobs values (?, ?, ?, ?)", (*entry, record.line)).rowcount:
             self._count += 1
             return []
         content_hash, line = self._spool.execute(
-            "select content_hash, line from jobs where job_id = ?", row[:1]
+            "select content_hash, line from jobs where job_id = ?", [entry.job_id]
         ).fetchone()
-        if content_hash == job.content_hash:
+        if content_hash == entry.content_hash:
             return []
-        text = f"{job.job_id} is also on {line_word} {line}, with other content. Give each its own id."
+        text = f"{entry.job_id} is also on {line_word} {line}, with other content. Give each its own id."
         return [Problem(("job_id",), text)]
+
+    def _validated(self, data: Any) -> Entry:
+        job = self.attached.pin(parse_job(data))
+        self._for_every_job.require_its_page(job)
+        self._lookalikes.learn(data, job)
+        self.has_files |= bool(job.files)
+        return Entry(job.job_id, job.content_hash, job.body)

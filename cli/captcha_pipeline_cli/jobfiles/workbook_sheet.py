@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from captcha_pipeline.base.validation import printable
 from captcha_pipeline_cli.jobfiles.header import HEADER_WITHIN, Row, header_among
@@ -55,21 +56,23 @@ class WorkbookSheet(Table):
         head = list(islice(rows, HEADER_WITHIN))
         shown_head = [Row(index + 1, self._texts(cells)[0]) for index, cells in head]
         self.find_header(shown_head)
-        width = self.columns.named[-1] + 1
+        width, id_index = self.columns.named[-1] + 1, self.columns.keys["job_id"]
         self.refuse_jobs_above([Row(line, [*texts, *[""] * width]) for line, texts in shown_head])
         hidden = 0
         for index, cells in chain(head, rows):
             texts, unreadable = self._texts(cells)
-            if not (unreadable or "".join(texts).strip()):
+            if not ((content := "".join(texts).strip()) or unreadable):
                 continue
-            texts = self.unescaped(texts + [""] * (width - len(texts)))
+            texts += [""] * (width - len(texts))
             if self.columns.results:
+                texts = self.unescaped(texts)
                 cells = [text if type(cell) is str else cell for cell, text in zip(cells, texts, strict=False)]
+            is_ordinary = not unreadable and index not in self._merged_by_top and content != texts[id_index].strip()
             if index + 1 < self.header.line:
                 self.keep(index, cells, Role.TITLE)
-            elif index + 1 > self.header.line and self._is_merged_title(index, texts):
+            elif not is_ordinary and index + 1 > self.header.line and self._is_merged_title(index, texts):
                 self.keep(index, cells, Role.SUBTITLE)
-            elif self._is_readable(index, texts, unreadable):
+            elif is_ordinary or self._is_readable(index, texts, unreadable):
                 record = self.record(index, index + 1, texts, cells)
                 if record:
                     hidden += index in self._sheet.hidden_rows
@@ -77,13 +80,13 @@ class WorkbookSheet(Table):
         self._note_what_is_hidden(hidden)
 
     def _texts(self, cells: list[Cell]) -> tuple[list[str], dict[int, Unreadable]]:
-        texts: list[str] = []
+        texts: list[Any] = [cell if type(cell) is str else show(cell, self._date_format) for cell in cells]
         unreadable = {}
-        for cell in cells:
-            shown = cell if type(cell) is str else show(cell, self._date_format)
-            if isinstance(shown, Unreadable):
-                unreadable[len(texts)], shown = shown, shown.shown
-            texts.append(shown.replace("\r\n", "\n").replace("\r", "\n") if "\r" in shown else shown)  # as in CSV
+        if Unreadable in map(type, texts):
+            unreadable = {at: text for at, text in enumerate(texts) if type(text) is Unreadable}
+            texts = [text.shown if at in unreadable else text for at, text in enumerate(texts)]
+        if "\r" in "".join(texts):  # line breaks are read as in CSV
+            texts = [text.replace("\r\n", "\n").replace("\r", "\n") for text in texts]
         return texts, unreadable
 
     def _is_merged_title(self, index: int, texts: list[str]) -> bool:

@@ -2,14 +2,17 @@
 
 import operator
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
+from typing import NamedTuple
 
 _TOKEN = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]|General|E[+-]|AM/PM|A/P|.', re.IGNORECASE | re.DOTALL)
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=) *(-?\d+\.?\d*)\]")
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq}
 _PADDING = {"0": "0", "#": "", "?": " "}  # what each placeholder shows when it has no digit
+_EXPONENTS = {"E+", "E-", "e+", "e-"}
 _ROUNDING = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 
@@ -51,6 +54,20 @@ def time_parts(code: str) -> frozenset[str]:
     return frozenset(name for name, shown in parts.items() if shown)
 
 
+class _Usual(NamedTuple):
+    places: int
+    spec: str
+
+
+@lru_cache(maxsize=1024)
+def _usual(code: str) -> _Usual | None:
+    """The commonest formats, as Python spells them."""
+    if not (match := re.fullmatch(r"(#,##0|0+)(?:\.(0{1,4}))?", code)):
+        return None
+    places = len(match[2] or "")
+    return _Usual(places, f"{',' if ',' in code else f'0{len(code)}'}.{places}f")
+
+
 def format_text(text: str, code: str) -> str:
     sections = _sections(code)
     tokens = sections[-1].tokens
@@ -61,11 +78,14 @@ def format_text(text: str, code: str) -> str:
 
 def general(value: float) -> str:
     """Every digit that a spreadsheet keeps, whatever the column's width, and never an exponent."""
-    return f"{Decimal(f'{value + 0.0:.15g}'):f}"
+    text = f"{value + 0.0:.15g}"
+    return f"{Decimal(text):f}" if "e" in text else text
 
 
 def format_number(value: float, code: str) -> str:
     """Raises UnknownFormat."""
+    if (usual := _usual(code)) and 0 <= value < 1e11 and round(value, usual.places) == value:  # nothing to round
+        return format(value + 0.0, usual.spec)
     tokens, signed = _choose(value, _sections(code))
     if any(token.lower() in ("general", "@") for token in tokens):
         shown = "".join(general(abs(value)) if one.lower() in ("general", "@") else _literal(one) for one in tokens)
@@ -88,29 +108,42 @@ def _choose(value: float, sections: list[_Section]) -> tuple[list[str], bool]:
     raise UnknownFormat
 
 
-def _digits(number: Decimal, tokens: list[str]) -> str:
-    shape = "".join("0" if token in _PADDING else token if token in ",./" else " " for token in tokens)
-    if "0/" in shape:  # a fraction
+class _Shape(NamedTuple):
+    tokens: tuple[str, ...]  # without the commas that group or scale
+    scale: int  # a power of ten
+    grouped: bool
+
+
+@lru_cache(maxsize=1024)
+def _shape(tokens: tuple[str, ...]) -> _Shape:
+    outline = "".join("0" if token in _PADDING else token if token in ",./" else " " for token in tokens)
+    if "0/" in outline:  # a fraction
         raise UnknownFormat
-    if "0" not in shape:
-        return "".join(map(_literal, tokens))
-    thousands = sum(len(commas) for commas in re.findall(r"(?<=0),+(?![,0])", shape))
-    number = number.scaleb(2 * tokens.count("%") - 3 * thousands)
-    dropped = {at for commas in re.finditer(r"(?<=0),+", shape) for at in range(*commas.span())}
-    tokens = [token for at, token in enumerate(tokens) if at not in dropped]
-    exponent_at = next((at for at, token in enumerate(tokens) if token.upper() in ("E+", "E-")), None)
-    if exponent_at is None:
-        return _fixed(number, tokens, grouped=bool(re.search("0,+0", shape)))
-    mantissa, marker, rest = tokens[:exponent_at], tokens[exponent_at], tokens[exponent_at + 1 :]
-    if shape[:exponent_at].partition(".")[0].count("0") != 1:  # engineering notation
+    thousands = sum(len(commas) for commas in re.findall(r"(?<=0),+(?![,0])", outline))
+    dropped = {at for commas in re.finditer(r"(?<=0),+", outline) for at in range(*commas.span())}
+    kept = tuple(token for at, token in enumerate(tokens) if at not in dropped)
+    return _Shape(kept, 2 * tokens.count("%") - 3 * thousands, bool(re.search("0,+0", outline)))
+
+
+def _digits(number: Decimal, section: Sequence[str]) -> str:
+    if _PADDING.keys().isdisjoint(section):
+        return "".join(map(_literal, section))
+    tokens, scale, grouped = _shape(tuple(section))
+    number = number.scaleb(scale)
+    if not (markers := _EXPONENTS.intersection(tokens)):
+        return _fixed(number, tokens, grouped=grouped)
+    at = min(map(tokens.index, markers))
+    mantissa, marker, rest = tokens[:at], tokens[at], tokens[at + 1 :]
+    digits = [token for token in mantissa if token in (*_PADDING, ".")]
+    if digits[1:2] not in ([], ["."]) or digits[:1] in ([], ["."]):  # engineering notation
         raise UnknownFormat
-    number = Context(prec=shape[:exponent_at].count("0"), rounding=ROUND_HALF_UP).plus(number)
+    number = Context(prec=len(digits) - digits.count("."), rounding=ROUND_HALF_UP).plus(number)
     power = number.adjusted() if number else 0
     sign = "-" if power < 0 else marker[1].strip("-")
     return _fixed(number.scaleb(-power), mantissa) + marker[0] + sign + _fixed(Decimal(abs(power)), rest)
 
 
-def _fixed(number: Decimal, tokens: list[str], *, grouped: bool = False) -> str:
+def _fixed(number: Decimal, tokens: Sequence[str], *, grouped: bool = False) -> str:
     point = tokens.index(".") if "." in tokens else len(tokens)
     before, after = tokens[:point], tokens[point:]
     places = sum(token in _PADDING for token in after)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import lru_cache
 from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
 
@@ -23,6 +24,11 @@ from captcha_pipeline_cli.jobfiles.workbooks.showing import LONGEST_EXACT
 
 _CALC_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
 _ROW, _COLUMN, _CELL, _SHEET = (f"{TABLE}table{part}" for part in ("-row", "-column", "-cell", ""))
+_REPEATED, _DOWN, _ACROSS = (
+    f"{TABLE}number-{name}" for name in ("columns-repeated", "rows-spanned", "columns-spanned")
+)
+_KIND, _PARAGRAPH, _STYLES = f"{OFFICE}value-type", f"{TEXT}p", f"{OFFICE}automatic-styles"
+_OF_THE_SHEET = {_ROW, _COLUMN, _STYLES, _SHEET}
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _LAST_COLUMN = 16_384
 _DAY = timedelta(days=1)
@@ -35,14 +41,16 @@ def read_sheets(archive: ZipFile, wanted: Wanted) -> Iterator[Sheet]:
     table = _Table(styles)
     with archive.open("content.xml") as xml:
         for _, element in iterparse(xml):
+            if element.tag not in _OF_THE_SHEET:
+                continue
             if element.tag == _ROW:
                 table.add_row(element)
                 element.clear()
             elif element.tag == _COLUMN:
                 table.add_columns(element)
-            elif element.tag == f"{OFFICE}automatic-styles":
+            elif element.tag == _STYLES:
                 styles.add(element)
-            elif element.tag == _SHEET:
+            else:
                 table.sheet.name = element.get(f"{TABLE}name", "")
                 if wanted(table.sheet.name, styles.hides(element)) and table.rows:
                     yield table.sheet
@@ -70,29 +78,35 @@ class _Table:
         column, top = 0, self._height
         self._height += int(row.get(f"{TABLE}number-rows-repeated", 1))
         for element in row:
-            count = int(element.get(f"{TABLE}number-columns-repeated", 1))
+            attributes = element.attrib
+            count = int(attributes[_REPEATED]) if _REPEATED in attributes else 1
             if element.tag == _CELL and (cell := self._cell(element, row, column)) != "":
-                self._count(column + count - len(cells), self._height - top)
-                cells += [""] * (column - len(cells)) + [cell] * count
-                down, across = (int(element.get(f"{TABLE}number-{way}-spanned", 1)) for way in ("rows", "columns"))
-                if down * across > 1:
-                    self.sheet.merged.append(Area(top, column, top + down - 1, column + across - 1))
+                if count == 1 and column == len(cells):
+                    cells.append(cell)
+                elif column + count <= _LAST_COLUMN:
+                    cells += [""] * (column - len(cells)) + [cell] * count
+                else:
+                    raise TooManyCells
+                if _DOWN in attributes or _ACROSS in attributes:
+                    down, across = int(attributes.get(_DOWN, 1)), int(attributes.get(_ACROSS, 1))
+                    self.sheet.merged += [Area(top, column, top + down - 1, column + across - 1)] * (down * across > 1)
             column += count
+        self._cells += len(cells) * (self._height - top)
+        if self._cells > MAX_CELLS:
+            raise TooManyCells
         if cells:
             self.rows += [(index, cells) for index in range(top, self._height)]
             if row.get(f"{TABLE}visibility", "visible") != "visible":
                 self.sheet.hidden_rows.update(range(top, self._height))
 
-    def _count(self, across: int, down: int) -> None:
-        self._cells += across * down
-        if self._cells > MAX_CELLS:
-            raise TooManyCells
-
     def _cell(self, element: Element, row: Element, column: int) -> Cell:
-        kind, paragraphs = element.get(f"{OFFICE}value-type"), element.findall(f"{TEXT}p")
-        shown = "\n".join(map(_text, paragraphs))
+        kind, paragraphs = element.get(_KIND), element.findall(_PARAGRAPH)
+        is_simple = len(paragraphs) == 1 and not len(paragraphs[0])
+        shown = paragraphs[0].text or "" if is_simple else "\n".join(map(_text, paragraphs))
         if element.get(_CALC_TYPE) == "error":
             return error_cell(shown)
+        if shown and kind == "string":
+            return shown
         if kind is None and not paragraphs:
             return UNSAVED if f"{TABLE}formula" in element.attrib else ""
         if kind in (None, "string", "void"):
@@ -102,9 +116,7 @@ class _Table:
         style = element.get(f"{TABLE}style-name") or row.get(f"{TABLE}default-cell-style-name")
         code = self._styles.format(style or next(iter(self._column_styles[column : column + 1]), None))
         if kind == "date":
-            moment = datetime.fromisoformat(element.attrib[f"{OFFICE}date-value"]).replace(tzinfo=None)
-            days = (moment - DAY_ZERO) / _DAY
-            return Number(days, code or ("yyyy-mm-dd hh:mm:ss" if days % 1 else "yyyy-mm-dd"))
+            return _date(element.attrib[f"{OFFICE}date-value"], code)
         if kind == "time":
             return Number(_days(element.attrib[f"{OFFICE}time-value"]), code or "hh:mm:ss")
         if f"{OFFICE}value" not in element.attrib:
@@ -123,6 +135,12 @@ def _text(element: Element) -> str:
             pieces.append({f"{TEXT}tab": "\t", f"{TEXT}line-break": "\n"}.get(child.tag) or _text(child))
         pieces.append(child.tail or "")
     return "".join(pieces)
+
+
+@lru_cache(maxsize=4096)
+def _date(iso_text: str, code: str | None) -> Number:
+    days = (datetime.fromisoformat(iso_text).replace(tzinfo=None) - DAY_ZERO) / _DAY
+    return Number(days, code or ("yyyy-mm-dd hh:mm:ss" if days % 1 else "yyyy-mm-dd"))
 
 
 def _days(duration: str) -> float:

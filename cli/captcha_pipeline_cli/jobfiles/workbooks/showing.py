@@ -1,6 +1,7 @@
 """A cell as text: what the sheet shows, but dates and times in one form whatever their format."""
 
 from datetime import timedelta
+from functools import lru_cache
 from math import isfinite
 
 from captcha_pipeline_cli.jobfiles.workbooks.number_formats import UnknownFormat, format_number, general, time_parts
@@ -12,10 +13,13 @@ _DATES = range(61, 2_958_466)  # March 1900, before which spreadsheets disagree 
 
 
 def show(cell: Cell, date_format: str | None) -> str | Unreadable:
-    if isinstance(cell, str | Unreadable):
-        return cell
-    if isinstance(cell, bool):
-        return "TRUE" if cell else "FALSE"
+    if isinstance(cell, Number):
+        return _number(cell, date_format)
+    return ("TRUE" if cell else "FALSE") if isinstance(cell, bool) else cell
+
+
+@lru_cache(maxsize=4096)  # dates and amounts repeat
+def _number(cell: Number, date_format: str | None) -> str | Unreadable:
     if not isfinite(cell.value) or abs(cell.value) >= LONGEST_EXACT:
         why = "has more than the 15 digits that a spreadsheet keeps. Format the cell as text, and enter it again."
         return Unreadable(general(cell.value), why)

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 from io import BytesIO
 from typing import Any
 from xml.etree.ElementTree import Element, fromstring
@@ -83,9 +84,11 @@ def _rows(content: bytes, name: str, markup: Markup, never_calculated: bool) -> 
     for index in range(markup.height):
         row: list[Any] = margin + next(rows, [])
         row += [""] * (markup.width - len(row))
-        cells = [value if type(value) is str else _cell(value, GENERAL) for value in row]
-        for column, code in markup.formats.get(index, ()):
-            cells[column] = _cell(row[column], code)
+        codes = markup.formats.get(index, {})
+        cells = [
+            value if type(value) is str and column not in codes else _cell(value, codes.get(column, GENERAL))
+            for column, value in enumerate(row)
+        ]
         for column in markup.formulas.get(index, ()) if never_calculated else ():
             if row[column] == 0 or row[column] == time():
                 cells[column] = UNSAVED
@@ -94,12 +97,13 @@ def _rows(content: bytes, name: str, markup: Markup, never_calculated: bool) -> 
         yield index, cells
 
 
+@lru_cache(maxsize=4096, typed=True)
 def _cell(value: str | float | date | time | timedelta, code: str) -> Cell:
     if isinstance(value, str):
         return format_text(value, code)
     if isinstance(value, bool):
         return value
-    if isinstance(value, int | float):
+    if isinstance(value, (int, float)):
         return Number(value, code)
     if isinstance(value, timedelta):
         return Number(value / _DAY, "[h]:mm:ss" if code == GENERAL else code)

@@ -19,31 +19,44 @@ class Markup:
 
     def __init__(self, xml: IO[bytes], formats_by_style: dict[str, str]) -> None:
         self.height = self.width = 0
-        self.formats: defaultdict[int, list[tuple[int, str]]] = defaultdict(list)
+        self.formats: defaultdict[int, dict[int, str]] = defaultdict(dict)
         self.formulas: defaultdict[int, list[int]] = defaultdict(list)
         self.unreadable: defaultdict[int, list[tuple[int, Unreadable]]] = defaultdict(list)
         self.hidden_rows: set[int] = set()
         self.hidden_columns: set[int] = set()
         self.merged: list[Area] = []
         self._formats_by_style = formats_by_style
-        self._prefix: str | None = None
+        self._prefix = ""
         self._row = self._column = -1
         self._cell: dict[str, str] = {}
         self._saved: list[str] = []
+        self._is_following = False
         self._parser = expat.ParserCreate()
-        self._parser.StartElementHandler = self._start
+        self._parser.StartElementHandler = self._start_sheet
         self._parser.ParseFile(xml)
 
+    def _start_sheet(self, tag: str, _: dict[str, str]) -> None:
+        """Only the sheet's own prefix is dropped: extensions have tags of the same names."""
+        self._prefix = prefix = tag.removesuffix("worksheet")
+        self._parser.StartElementHandler = (
+            (lambda tag, attributes: self._start(tag.removeprefix(prefix), attributes)) if prefix else self._start
+        )
+
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        if self._prefix is None:
-            self._prefix = tag.removesuffix("worksheet")
-        if self._prefix:  # other prefixes stay: extensions have tags of the same names
-            tag = tag.removeprefix(self._prefix)
+        """Called twice for each cell, so the usual cases come first and call nothing."""
         if tag == "c":
             self._cell = attributes
-            self._column = _column(place.rstrip("0123456789")) if (place := attributes.get("r")) else self._column + 1
-        elif tag in ("v", "is", "f"):
-            self._content(tag)
+            self._column = _column(attributes["r"].rstrip("0123456789")) if "r" in attributes else self._column + 1
+        elif tag == "v" or tag == "is" or tag == "f":
+            cell = self._cell
+            if self._row >= self.height:
+                self.height = self._row + 1
+            if self._column >= self.width:
+                self.width = self._column + 1
+            if code := self._formats_by_style.get(cell.get("s", "0")):
+                self.formats[self._row][self._column] = code
+            if tag == "f" or self._is_following or cell.get("t") == "e":
+                self._follow(tag)
         elif tag == "row":
             self._row, self._column = int(attributes.get("r", self._row + 2)) - 1, -1
             if attributes.get("hidden") in TRUE:
@@ -54,16 +67,10 @@ class Markup:
             first, _, last = attributes["ref"].partition(":")
             self.merged.append(Area(*_place(first), *_place(last or first)))
 
-    def _content(self, tag: str) -> None:
-        if self._row >= self.height:
-            self.height = self._row + 1
-        if self._column >= self.width:
-            self.width = self._column + 1
-        if tag != "f" and (code := self._formats_by_style.get(self._cell.get("s", "0"))):
-            self.formats[self._row].append((self._column, code))
-        if tag == "f" or self._cell.get("t") == "e":  # only these are followed to their end, which takes time
-            self._parser.EndElementHandler = self._end
-        if tag != "f" and self._parser.EndElementHandler:
+    def _follow(self, tag: str) -> None:
+        """Only formulas and errors are read to their end, which takes time."""
+        self._is_following, self._parser.EndElementHandler = True, self._end
+        if tag != "f":
             self._saved = [""]
             self._parser.CharacterDataHandler = self._saved.append
 
@@ -77,7 +84,7 @@ class Markup:
             self.unreadable[self._row].append((self._column, UNSAVED))
         else:
             self.formulas[self._row].append(self._column)
-        self._saved = []
+        self._saved, self._is_following = [], False
         self._parser.EndElementHandler = self._parser.CharacterDataHandler = None
 
 
