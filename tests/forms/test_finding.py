@@ -44,10 +44,11 @@ def test_of_two_forms_with_widgets_the_one_with_the_jobs_labels_is_posted(site):
     [
         (f"<h1>Login <i>required</i></h1>{SEARCH}", 'headed "Login required", holds no form to post.*add sign_in'),
         ("<title>Portal</title><div id=app></div>", 'headed "Portal".*a script draws the form'),
-        (NEWSLETTER.format(""), "no form with the widget or the job's fields.*/join"),
-        ("<footer><form method=post><input name=email></form></footer>", "no form with the widget"),
-        ("<form method=post><input name=a><input name=b></form>", "no form with the widget"),
-        (SIGN_OUT, "no form with the widget"),
+        (NEWSLETTER.format(""), "no form with the job's fields.*/join"),
+        ("<footer><form method=post><input name=email></form></footer>", "no form with the job's fields"),
+        ("<form method=post><input name=a><input name=b></form>", "no form with the job's fields"),
+        (f"<aside><form method=post><input name=m>{WIDGET}</form></aside>", "no form with the job's fields"),
+        (SIGN_OUT, "no form with the job's fields"),
         ("<h2>Members</h2>" + SIGN_IN.format(""), 'headed "Members", asks for a password.*add sign_in'),
         (SIGN_IN.format("<input type=hidden name=g-recaptcha-response>"), "asks for a password"),
         (CONTACT + CONTACT, "2 forms that could be meant"),
@@ -58,6 +59,12 @@ def test_a_page_without_the_jobs_form_costs_no_solve_and_names_the_cause(site, p
         site.visit(V3 + page, **JOB).open(soon())
     assert caught.value.reason is Reason.BAD_FORM
     assert "GET" not in caught.value.detail
+
+
+def test_submit_url_outranks_the_fields_among_forms_with_widgets(site):
+    other = form("<input name=a>", "method=post action=/other")
+    site.submit(other + form("<input name=b value=1>"), submit_url=f"{site.origin}/send", fields={"a": "2"})
+    assert site.posts[0].fields[:2] == [("b", "1"), ("a", "2")]
 
 
 def test_a_form_that_the_job_names_need_hold_none_of_its_fields(site):

@@ -91,12 +91,12 @@ def init(path: Path, answers: Answers, *, offline: bool) -> None:
     """The target is on file, with its authorization, before its page is asked for."""
     settings = _write(path, answers, {"form": answers.form} if answers.form else {}, "x")
     description = None if offline else _read_page(settings, answers.url)
-    flags = () if path == Path("pipeline.toml") else ("--config", path)
+    flags = [] if path == Path("pipeline.toml") else ["--config", str(path)]
     if description:
         _write(path, answers, description["proposal"], "w")
         print_form(description)
         print_warnings(description)
-        flags = ("--template", "jobs.xlsx", *flags)
+        flags = ["--template", "jobs.xlsx", *flags]
     say(f"Wrote {path}. Next: {command_line('check', answers.url, *flags)}")
 
 

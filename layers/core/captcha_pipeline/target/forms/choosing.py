@@ -1,13 +1,11 @@
 """Which of a page's forms a job means."""
 
 from captcha_pipeline.base.urls import Url
-from captcha_pipeline.base.validation import printable
 from captcha_pipeline.model.captcha_types import TRAITS, CaptchaType
-from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import Job
-from captcha_pipeline.model.states import Reason
 from captcha_pipeline.target.forms import blockers, purposes
 from captcha_pipeline.target.forms.controls import Form
+from captcha_pipeline.target.forms.missing_form import has_moved, no_form, several_forms
 from captcha_pipeline.target.forms.page import Page
 from captcha_pipeline.target.forms.token_fields import own_fields
 
@@ -27,11 +25,11 @@ def choose_form(page: Page, job: Job, *, signs_in: bool = False, has_steps: bool
     if len(candidates) > 1 and job.submit_url:
         candidates = _posting_to(Url.parse(job.submit_url), page, candidates) or candidates
     if not candidates:
-        raise _no_form(page, job, signs_in)
+        raise no_form(page, job, signs_in)
     if len(candidates) > 1:
-        raise _several_forms(page, job, candidates)
+        raise several_forms(page, job, candidates)
     if not job.form and _stands_in_for_the_form(page, job, candidates[0]):
-        raise _no_form(page, job, signs_in)
+        raise no_form(page, job, signs_in)
     return candidates[0]
 
 
@@ -55,58 +53,30 @@ def held(page: Page, form: Form, keys: list[str]) -> int:
     return sum(bool(names.meanings(key)) for key in keys)
 
 
-def _several_forms(page: Page, job: Job, forms: list[Form]) -> Permanent:
-    problem = f"{page.where} has {len(forms)} forms that could be meant. Name one with form, a CSS selector"
-    if job.form:
-        problem = f"the selector {printable(job.form)} matches {len(forms)} forms on {page.where}. It must match one"
-    return Permanent(Reason.BAD_FORM, f"{problem} (found: {purposes.listed(forms)}).")
-
-
-def _no_form(page: Page, job: Job, signs_in: bool) -> Permanent:
-    if check := blockers.in_place_of_page(page.html):
-        return blockers.blocked(page.where, check)
-    subject = page.where + (f', headed "{printable(page.heading, 100)}",' if page.heading else "")
-    if _has_moved(page, job):
-        subject = f"pageurl redirects to {subject.removesuffix(',')}, which"
-    others = [form for form in page.forms if not purposes.is_search_box(form)]
-    sign_in = "the page needs a sign-in: add sign_in to the target"
-    sign_in = "the target's account may not use this page" if signs_in else sign_in
-    asks_to_sign_in = any(purposes.is_sign_in(form) and not form.in_margin for form in others)
-    if asks_to_sign_in and all(map(purposes.is_on_any_page, others)):
-        return Permanent(Reason.BAD_FORM, f"{subject} asks for a password in place of the form. Probably {sign_in}.")
-    causes = f"Perhaps {sign_in}. Or a script draws the form: give submit_url and sitekey. Or pageurl is wrong."
-    found = f" (found: {purposes.listed(others)})" if others else ""
-    if job.form:
-        problem = f"the selector {printable(job.form)} matches no form: {subject} holds"
-        problem += f" others{found}. Fix form." if others else " none to post."
-    elif others:
-        problem = f"{subject} holds no form with the widget or the job's fields{found}. If one is meant, give form."
-    else:
-        problem = f"{subject} holds no form to post."
-    return Permanent(Reason.BAD_FORM, f"{problem} {causes}")
-
-
 def _among_holders(page: Page, job: Job, holders: list[Form], has_steps: bool) -> list[Form]:
+    if job.submit_url and (aimed := _posting_to(Url.parse(job.submit_url), page, holders)):
+        return _with_most_fields(page, job, aimed)
     holders = _with_most_fields(page, job, [form for form in holders if not purposes.is_search_box(form)] or holders)
     keys = _keys(job)
-    if not keys or len(page.forms) == 1 or held(page, holders[0], keys) == len(keys):
+    if (count := held(page, holders[0], keys)) == len(keys):
         return holders
-    # The widget may be that of a newsletter or a sign-in box beside the job's form.
-    better = [
-        form
-        for form in _without_widget(page, job, has_steps)
-        if held(page, form, keys) > held(page, holders[0], keys) and not purposes.is_incidental(form)
-    ]
+    # The widget may be that of a newsletter or a sign-in box, beside the job's form or in place of it.
+    others = [form for form in _without_widget(page, job, has_steps) if not purposes.is_incidental(form)]
+    better = [form for form in others if held(page, form, keys) > count]
+    if not better:
+        is_stranger = all(map(purposes.is_incidental, holders)) and count < len(keys) / 2
+        return [] if is_stranger and not (job.submit_url or has_steps) else holders
     is_other_type = {widget.form for widget in page.widgets if widget.may_be(job.type)}.isdisjoint(holders)
-    return better if better and (is_other_type or all(map(purposes.is_on_any_page, holders))) else holders + better
+    return better if is_other_type or all(map(purposes.is_on_any_page, holders)) else holders + better
 
 
 def _without_widget(page: Page, job: Job, has_steps: bool) -> list[Form]:
     forms = [form for form in page.forms if not _is_search_box(page, job, form)]
     if job.submit_url and (aimed := _posting_to(Url.parse(job.submit_url), page, forms)):
-        return _with_most_fields(page, job, aimed)
-    fitting = [form for form in forms[:MAX_COMPARED] if _may_be_meant(page, job, form, has_steps)]
-    return _with_most_fields(page, job, fitting + forms[MAX_COMPARED:])
+        forms = aimed
+    elif len(forms) <= MAX_COMPARED:
+        forms = [form for form in forms if _may_be_meant(page, job, form, has_steps)]
+    return _with_most_fields(page, job, forms)
 
 
 def _may_be_meant(page: Page, job: Job, form: Form, has_steps: bool) -> bool:
@@ -149,10 +119,10 @@ def _form_of_script(page: Page, job: Job, submit_url: Url, signs_in: bool) -> Fo
     if len(candidates) == 1:
         return candidates[0]
     asks_to_sign_in = any(purposes.is_sign_in(form) and not form.in_margin for form in page.forms)
-    if blockers.in_place_of_page(page.html) or (asks_to_sign_in and _has_moved(page, job)):
-        raise _no_form(page, job, signs_in)
+    if blockers.in_place_of_page(page.html) or (asks_to_sign_in and has_moved(page, job)):
+        raise no_form(page, job, signs_in)
     if candidates:
-        raise _several_forms(page, job, candidates)
+        raise several_forms(page, job, candidates)
     return None
 
 
@@ -164,7 +134,7 @@ def _stands_in_for_the_form(page: Page, job: Job, form: Form) -> bool:
     names, keys = page.names_in(form), _keys(job)
     if any(meant.name in passwords for key in keys for meant in names.meanings(key)):
         return False
-    return _has_moved(page, job) or (purposes.is_sign_in(form) and held(page, form, keys) < len(keys))
+    return has_moved(page, job) or (purposes.is_sign_in(form) and held(page, form, keys) < len(keys))
 
 
 def _is_search_box(page: Page, job: Job, form: Form) -> bool:
@@ -173,10 +143,6 @@ def _is_search_box(page: Page, job: Job, form: Form) -> bool:
         leads_elsewhere = form.attributes.get("action") and not _posting_to(Url.parse(job.submit_url), page, [form])
         return bool(leads_elsewhere) and purposes.is_search_box(form)
     return purposes.is_search_box(form)
-
-
-def _has_moved(page: Page, job: Job) -> bool:
-    return page.url.path.rstrip("/") != Url.parse(job.pageurl).path.rstrip("/")
 
 
 def _keys(job: Job) -> list[str]:

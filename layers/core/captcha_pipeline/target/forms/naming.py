@@ -40,12 +40,12 @@ class Names:
 
     def find(self, key: str, section: str = "fields") -> Meant | None:
         """Raises Permanent if the label is ambiguous."""
-        first, *others = self.meanings(key) or [None]
-        if first and others:
-            names = ", ".join(printable(meant.name, 60) for meant in [first, *others[:4]] if meant)
-            problem = f"is the label of {len(others) + 1} controls ({names}). Give the name of one instead."
+        found = self.meanings(key)
+        if len(found) > 1:
+            names = ", ".join(printable(meant.name, 60) for meant in found[:5])
+            problem = f"is the label of {len(found)} controls ({names}). Give the name of one instead."
             raise Permanent(Reason.BAD_FIELD, f"{section}.{printable(key)} {problem}")
-        return first
+        return found[0] if found else None
 
     def label(self, name: str) -> str:
         return next(iter(self._labels(name)), "")
