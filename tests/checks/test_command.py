@@ -97,7 +97,8 @@ def test_a_run_by_hand_does_not_wait_for_a_resume(watch, checks):
 
 
 def test_asking_twice_joins_the_run_that_is_under_way(watch):
-    assert len({watch.rig.operate("checks", name="contact", run=True)["run_id"] for _ in range(2)}) == 1
+    first, second = (watch.rig.operate("checks", name="contact", run=True) for _ in range(2))
+    assert (first["joined"], second) == (False, {"run_id": first["run_id"], "joined": True})
     watch.work()
     assert len(watch.site.posts()) == 1
 

@@ -29,12 +29,6 @@ BREAKAGES = {  # the fault, and the step and the words that the notice must give
 
 
 @pytest.fixture
-def webhook():
-    with Webhook() as webhook:
-        yield webhook
-
-
-@pytest.fixture
 def launch(tmp_path):
     with workers(tmp_path) as launch:
         yield launch
@@ -44,7 +38,8 @@ def statuses(rig):
     return Counter(check["status"] for check in rig.operate("checks")["checks"])
 
 
-def test_a_dozen_forms_on_django_and_flask(rig, webhook, launch, tmp_path):
+def test_a_dozen_forms_on_django_and_flask(rig, launch, tmp_path):
+    webhook = rig.exits.enter_context(Webhook())
     line = [sys.executable, Path(__file__).with_name("watched_sites.py"), f"{rig.provider.url}/siteverify", tmp_path]
     sites = rig.exits.enter_context(Popen(line, stdout=PIPE))
     rig.exits.callback(sites.kill)
@@ -84,9 +79,10 @@ def test_a_dozen_forms_on_django_and_flask(rig, webhook, launch, tmp_path):
     assert "s3cr3t" not in "".join(worker.lines)
 
 
-def test_fifty_checks_and_three_workers_that_are_killed(make_rig, webhook, launch):
+def test_fifty_checks_and_three_workers_that_are_killed(make_rig, launch):
     timing = {"solve_deadline": 2, "http_timeout": 1.5, "visibility_timeout": 7, "task_lifetime": 4}
     rig = make_rig(timing=timing, simulate={"threads": 20, "solve_time": 0.2})
+    webhook = rig.exits.enter_context(Webhook())
     watch = Watch(rig, webhook, {f"form{number}": {"every": "10s"} for number in range(50)})
     running, chance, kills = [launch(rig).wait_for("worker ready") for _ in range(3)], random.Random(18), []
 

@@ -44,8 +44,12 @@ def run_now(place: Place, name: str, files_dir: Path | None, *, as_json: bool) -
 
 
 def _run(backend: Backend, name: str, attempt: Callable[[str], bool], pause: float) -> Json:
-    run_id, told = backend.ask("checks", name=name, run=True)["run_id"], None
-    note(f"Running {name}. This submits the form.")
+    started, told = backend.ask("checks", name=name, run=True), None
+    run_id = started["run_id"]
+    if started["joined"]:
+        note(f"Waiting for {run_id}, which is under way. If its process was stopped, that can take a few minutes.")
+    else:
+        note(f"Running {name}. This submits the form.")
     while True:
         if not attempt(run_id):
             time.sleep(pause)

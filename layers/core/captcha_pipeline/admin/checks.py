@@ -57,7 +57,8 @@ class Checks(Operation):
             return store.run(deadline, _report, list(pipeline.settings.checks), with_runs=False)
         require_declared(pipeline.settings, name)
         if self.run:
-            return {"run_id": store.run(deadline, checks.start_now, name)}
+            run_id, joined = store.run(deadline, checks.start_now, name)
+            return {"run_id": run_id, "joined": joined}
         if self.run_id is None:
             return store.run(deadline, _report, [name], with_runs=True)
         if run := store.run(deadline, checks.follow, name, self.run_id):

@@ -93,14 +93,14 @@ def advance(tx: Transaction, names: list[str]) -> tuple[list[CheckChanged], list
     return changes, names[_BATCH:]
 
 
-def start_now(tx: Transaction, name: str) -> str:
-    """The id of a new run, or of the one that is under way. A run that was due is not started as well."""
+def start_now(tx: Transaction, name: str) -> tuple[str, bool]:
+    """A run's id, and whether it was under way already. A run that was due is not started as well."""
     standing = _settled(tx, name)
     if standing.run and standing.is_running:
-        return standing.run.run_id
+        return standing.run.run_id, True
     run_id = _start(tx, standing)
     backlog.wake_what_fits(tx)
-    return run_id
+    return run_id, False
 
 
 def follow(tx: Transaction, name: str, run_id: str) -> Run | None:
