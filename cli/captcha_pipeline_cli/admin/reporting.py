@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
 
+import click
 from rich.cells import cell_len
 
 from captcha_pipeline.admin.operations import Json
@@ -101,12 +102,7 @@ def _print_results(groups: Iterable[list[Json]]) -> None:
     for rows in groups:
         lines += ([_cell(row[key]) for key in _TABLE_COLUMNS] for row in rows)
         widths = [max([width, *(cell_len(line[column]) for line in lines)]) for column, width in enumerate(widths)]
-        for line in lines:
-            say(
-                "  ".join(
-                    cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)
-                ).rstrip()
-            )
+        click.echo("".join(_padded(line, widths) for line in lines), nl=False)
         lines.clear()
         for row in rows:
             key = row["target"], row["suggested_rule"]
@@ -114,6 +110,11 @@ def _print_results(groups: Iterable[list[Json]]) -> None:
                 rules[key] += 1
     for (target, rule), count in rules.most_common(_MAX_RULES_SHOWN):
         note(f"No rule of {target} matched the reply to {counted(count, 'job')}. This one would: {rule}")
+
+
+def _padded(line: list[str], widths: list[int]) -> str:
+    cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+    return "  ".join(cells).rstrip() + "\n"
 
 
 def _cell(value: object) -> str:
