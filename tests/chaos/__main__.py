@@ -10,9 +10,10 @@ from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 
-import psycopg
+from psycopg.rows import tuple_row
 
 import tests.conftest  # noqa: F401  (keeps every client on loopback)
+from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.store import Database, DatabaseUnavailable
 from captcha_pipeline.store.migrate import apply_migrations
 from captcha_pipeline_cli.local.postgres import LocalPostgres
@@ -38,9 +39,9 @@ def main():
         postgres = LocalPostgres(Path(stack.enter_context(tempfile.TemporaryDirectory())), {"fsync": "on"})
         stack.callback(postgres.stop, immediate=True)
         postgres.start()
-        query = partial(run_query, postgres)
         database = stack.enter_context(closing(Database(postgres.conninfo)))
         apply_migrations(database)
+        query = partial(run_query, database)
         # It queues a task that is over the plan, so only the pipeline keeps the peak down.
         provider = SimulatedProvider(
             threads=workload.THREADS, weights=workload.WEIGHTS, solve_time=workload.solve_time, seed=options.seed
@@ -61,7 +62,7 @@ def main():
             storm.counts["sign-outs"] += 1
 
         started = time.monotonic()
-        with reader.reading(), storm.raging({end_sessions: 300}) as check_threads:
+        with reader.reading(pause=0.25), storm.raging({end_sessions: 300}) as check_threads:
             run_until_settled(storm, troubles, jobs, query, options, check_threads)
         seconds = time.monotonic() - started
         print(f"{len(jobs)} jobs, seed {options.seed}, {seconds:.0f} s; simulated provider and sites")
@@ -104,7 +105,7 @@ def run_until_settled(storm, troubles, jobs, query, options, check_threads):
         storm.queue.send(more)
         sent += len(more)
         was_empty = not storm.queue.messages
-        with suppress(psycopg.OperationalError, DatabaseUnavailable):
+        with suppress(DatabaseUnavailable):
             [(known, ended, unheld_ended)] = query(PROGRESS)
             if unheld_ended // 200 > storm.jobs_ended // 200:
                 print(f"{ended} jobs have ended; {give_up_at - time.monotonic():.0f} s left", file=sys.stderr)
@@ -123,7 +124,8 @@ def report(jobs, storm, troubles, reader, query, provider, sites):
     states = dict(query("SELECT job_id, state FROM captcha_jobs"))
     results = dict(query("SELECT job_id, reason FROM captcha_results"))
     faults = sum(bool(request.fault) for simulator in (provider, *sites) for request in simulator.requests())
-    for counts in ({**storm.counts, "provider and site faults": faults}, Counter(states.values())):
+    ends = dict(query("SELECT state || ' (' || reason || ')', count(*) FROM captcha_jobs GROUP BY 1"))
+    for counts in ({**storm.counts, "provider and site faults": faults}, ends):
         print(", ".join(f"{count} {name}" for name, count in sorted(counts.items())))
     print()
     findings = broken_promises(jobs, states, results, sites, storm.queue.dead_letters)
@@ -147,9 +149,9 @@ def report(jobs, storm, troubles, reader, query, provider, sites):
     return int(is_broken)
 
 
-def run_query(postgres, statement):
-    with psycopg.connect(postgres.conninfo) as connection:
-        return connection.execute(statement).fetchall()
+def run_query(database, statement):
+    """Rides out a crash of Postgres."""
+    return database.run(lambda it: it.cursor(row_factory=tuple_row).execute(statement).fetchall(), Deadline.after(60))
 
 
 if __name__ == "__main__":

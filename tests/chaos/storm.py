@@ -107,7 +107,7 @@ class Storm:
                 return
             records = [] if is_sweeper else self.queue.receive(10 if worker.pulls else generator.choice([1, 1, 1, 3]))
             if not records:
-                time.sleep(self.settings.timing.sweep_interval if is_sweeper else 0.03)
+                time.sleep(self.settings.timing.sweep_interval / PULLERS if is_sweeper else 0.03)
             if records or is_sweeper or worker.pulls:  # a puller's own calls are served only during an event
                 worker.invoke(records)
                 if worker.wait() == "died":

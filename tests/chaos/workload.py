@@ -31,7 +31,7 @@ TIMING = {
     "retry_delay": 0.3,
     "visibility_timeout": 6.5,
     "task_lifetime": 2,
-    "sweep_interval": 0.25,
+    "sweep_interval": 1,  # for each pulling worker
 }
 
 
