@@ -12,12 +12,16 @@ import tests.conftest  # noqa: F401 (keeps every client on loopback)
 # come first, because a child's peak memory counts from this process's size.
 PARTS = {
     "job-files": "job_files:measure",
+    "judging": "judging:measure",
     "cold-start": "cold_start:measure",
     "own-time": "own_time:measure",
     "store": "store:backlog",
+    "targets": "admission:many_targets",
+    "admission": "admission:rate",
     "share": "throughput:share",
-    "rabbitmq": "throughput:rabbitmq",
-    "sqs": "throughput:sqs",
+    "rabbitmq": "backlog:rabbitmq",
+    "sqs": "backlog:sqs",
+    "lambda": "backlog:lambda_shape",
     "faults": "throughput:faults",
     "threads": "throughput:many_threads",
     "scale": "throughput:scale",

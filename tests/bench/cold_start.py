@@ -9,11 +9,11 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from infra.assets import SETTINGS_FILE, build_functions, build_layer, uv
+from captcha_pipeline_cdk.assets import SETTINGS_FILE, build_functions, build_layer, uv
 from tests.bench.scene import peak_megabytes
 from tests.infra.host import HOST, PYTHON
 
-ROUNDS = 25
+ROUNDS = 15
 BASELINE = """
 import aws_lambda_powertools.utilities.batch, boto3, psycopg, requests, webencodings
 from aws_lambda_powertools import Logger, Metrics

@@ -12,22 +12,30 @@ from types import SimpleNamespace
 import captchaai.client
 import requests
 
+from captcha_pipeline.admin.operations import operate
 from captcha_pipeline.config import load_settings
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline_cli.local.hosting import open_database
-from captcha_pipeline_cli.local.queue import LocalQueue
-from captcha_pipeline_cli.local.workers import local_workers
+from tests.bench.scene import LONGEST_PART, PARKED_FIRST
+from tests.support.local_queue import LocalQueue, local_workers
 
 
 def lambda_shape(bodies, settings, key, conninfo):
-    """As many handlers as threads, each busy until its post has been recorded."""
+    """As many handlers as threads, each busy until its post has been recorded. Runs until it is ended.
+
+    The first jobs arrive during a pause, so from then on every wake is behind all the other messages.
+    """
     queue = LocalQueue(settings.timing.visibility_timeout)
-    queue.send(bodies)
     with open_database(conninfo) as database:
-        pipeline = Pipeline(settings, database, key, queue.send_wakes)
+        pipeline = Pipeline(settings, database, key, send_wakes=queue.send)
         with local_workers(pipeline, queue, settings.provider.threads):
+            operate(pipeline, {"action": "pause"})
+            queue.send(bodies[:PARKED_FIRST])
             while not queue.is_empty:
-                time.sleep(0.5)
+                time.sleep(0.05)
+            operate(Pipeline(settings, database, key, send_wakes=None), {"action": "resume"})
+            queue.send(bodies[PARKED_FIRST:])
+            time.sleep(LONGEST_PART)
 
 
 def vendor_sdk(bodies, settings, key, speed):

@@ -6,5 +6,6 @@ from tests.jobfiles import bench
 def measure():
     for suffix, figures in bench.measure().items():
         assert figures.jobs == bench.ROWS
-        yield f"{bench.ROWS:,} jobs as {suffix}, seconds", figures.seconds, "<", bench.MAX_SECONDS
-        yield f"{bench.ROWS:,} jobs as {suffix}, MB", figures.megabytes, "<", bench.MAX_MEGABYTES
+        seconds, megabytes = bench.targets(suffix)
+        yield f"{bench.ROWS:,} jobs as {suffix}, seconds", figures.seconds, "<", seconds
+        yield f"{bench.ROWS:,} jobs as {suffix}, MB", figures.megabytes, "<", megabytes

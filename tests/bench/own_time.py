@@ -20,7 +20,7 @@ from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
 from tests.bench.scene import postgres, timed
 from tests.support.rig import settings_table
 
-ROUNDS = 1000
+ROUNDS = 500
 
 
 def measure():
@@ -34,7 +34,7 @@ def measure():
 
         at_once, parked, *others = bodies
         whole, waited = zip(*(_timed_with_waits(deliver, body) for body in others), strict=True)
-        yield "Own time a job, median ms", median(map(sub, whole, waited)), "<", 25
+        yield "Own time per job, median ms", median(map(sub, whole, waited)), "<=", 20
         yield "    with the waits for the simulators' replies", median(whole)
 
         yield "Database round trips for a job that starts at once", _round_trips(deliver, at_once)

@@ -15,7 +15,8 @@ from captcha_pipeline_cli.local.postgres import LocalPostgres
 from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
 from tests.support.rig import settings_table, to_toml
 
-LONGEST_PART = 1200  # seconds
+LONGEST_PART = 240  # seconds
+PARKED_FIRST = 200  # in Lambda's shape: the jobs that arrive during a pause
 
 
 @contextmanager
@@ -36,12 +37,17 @@ class Scene:
     def __init__(self, folder, provider, site, jobs, speed):
         self.folder, self.provider, self.site, self.speed = folder, provider, site, speed
         self.first_wait, self.poll_interval = 15 / speed, 5 / speed
+        self.mean_solve_time = 30 / speed
         self.jobs = [site.job() for _ in range(jobs)]
         self.job_file, self.config = folder / "jobs.jsonl", folder / "pipeline.toml"
         self.job_file.write_text("".join(json.dumps(job) + "\n" for job in self.jobs))
-        timing = {"first_wait": self.first_wait, "poll_interval": self.poll_interval, "sweep_interval": 60 / speed}
-        submits = {"submits_per_second": max(5, provider.threads / 20) * speed}
-        self.config.write_text(to_toml(settings_table(provider, site, timing=timing, provider=submits)))
+        self.configure()
+
+    def configure(self, **tables):
+        timing = {"first_wait": self.first_wait, "poll_interval": self.poll_interval, "sweep_interval": 60 / self.speed}
+        submits = {"submits_per_second": max(5, self.provider.threads / 20) * self.speed}
+        table = settings_table(self.provider, self.site, timing=timing, provider=submits, **tables)
+        self.config.write_text(to_toml(table))
 
     @contextmanager
     def process(self, module, *arguments):
@@ -70,27 +76,27 @@ class Scene:
         database = arguments or ("--state", self.folder / "state")
         return self.finish("captcha_pipeline_cli", "run", self.job_file, *database)
 
-    def wait_for_all_posts(self):
+    def wait_for_posts(self, count):
         deadline = time.monotonic() + LONGEST_PART
-        while len(self.site.accepted()) < len(self.jobs):
+        while len(self.site.posts()) < count:
             assert time.monotonic() < deadline, (self.folder / "log").read_text()[-2000:]
-            time.sleep(0.5)
+            time.sleep(0.2)
 
-    def share_of_limit(self):
-        """From the first submit to the last, so while there is a backlog. The provider's records alone decide.
+    def share_of_limit(self, start=None, end=None):
+        """By default from the first submit to the last, so while there is a backlog. The provider's records decide.
 
         At the limit, each thread goes from one task to the next at the first poll that the cadence allows.
         """
         tasks = self.provider.tasks()
-        start, end = tasks[0].accepted_at, tasks[-1].accepted_at
+        start, end = start or tasks[0].accepted_at, end or tasks[-1].accepted_at
         assert self.provider.peak_weight <= self.provider.threads
 
         def least_hold(task):
             polls = max(0, ceil((task.solve_time - self.first_wait) / self.poll_interval))
             return self.first_wait + polls * self.poll_interval
 
-        used = sum(min(least_hold(task), end - task.accepted_at) for task in tasks)
-        return used / (self.provider.threads * (end - start))
+        held = (min(task.accepted_at + least_hold(task), end) - max(task.accepted_at, start) for task in tasks)
+        return sum(seconds for seconds in held if seconds > 0) / (self.provider.threads * (end - start))
 
     def idle_times(self):
         """Milliseconds from each result's reading to the submit that takes over its thread, page load included."""

@@ -7,7 +7,7 @@ from statistics import median
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.delivery import Delivery
 from captcha_pipeline.model.job import parse_message
-from captcha_pipeline.rules.admission import Lane
+from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline.store import intake, slots
 from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
 from tests.bench.scene import postgres, timed

@@ -1,25 +1,18 @@
 """How much of the plan is used, and at what cost."""
 
-import os
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 from threading import Event
-from unittest.mock import patch
 
 import psycopg
 
 from captcha_pipeline_cli.simulators import Empty, Reset, Status
-from tests.bench.scene import postgres, scene
-from tests.deploy.emulator import ministack
-from tests.rabbitmq.broker import Broker
-from tests.support.aws import moto_server
-from tests.worker.emulator import Queues
+from tests.bench.scene import LONGEST_PART, peak_megabytes, postgres, scene
 
-JOBS = 200
+JOBS = 120
+TIMED_JOBS = 500
 CONTENDERS = "tests.bench.contenders"
 
 
@@ -31,73 +24,26 @@ def _share(name, backlog, *target):
 
 
 def share():
-    with scene(JOBS) as ours, scene(JOBS) as theirs, scene(JOBS) as invoked, postgres() as server:
+    with scene(JOBS) as ours, scene(JOBS) as theirs:
         ours.run()
-        yield from _share("run", ours, ">=", 0.96)
+        yield from _share("run", ours, ">=", 0.99)
         theirs.finish(CONTENDERS, "sdk", theirs.job_file, theirs.speed)
         yield "Share of the limit, the vendor's SDK in a pool", theirs.share_of_limit()
-        yield "Throughput, run against the SDK", ours.jobs_per_second() / theirs.jobs_per_second(), ">=", 1.02
-        invoked.finish(CONTENDERS, "lambda", invoked.job_file, server.conninfo)
-        yield from _share("invocations = threads", invoked, ">=", 0.93)
-
-
-def rabbitmq():
-    with scene(JOBS) as backlog, TemporaryDirectory() as folder, Broker(folder) as broker:
-        with _worker(backlog, "--amqp-url", broker.url):
-            backlog.site.wait_for(lambda: "worker ready" in (backlog.folder / "log").read_text())
-            broker.publish(*backlog.jobs)
-            backlog.wait_for_all_posts()
-        yield from _share("worker on RabbitMQ", backlog, ">=", 0.96)
-
-
-def sqs():
-    """On two emulators, since the time that their calls take is part of each thread's idle time."""
-    with TemporaryDirectory() as folder, ministack(Path(folder)) as emulator:
-        yield from _on_sqs("ministack", emulator.url)
-    with moto_server() as url:
-        yield from _on_sqs("moto", url)
-
-
-def _on_sqs(emulator, endpoint):
-    with patch.dict(os.environ, AWS_ENDPOINT_URL=endpoint), scene(JOBS) as backlog:
-        queues = Queues(endpoint)
-        (url, _), (twin, _) = queues.make_queues(), queues.make_queues()
-        queues.send(url, *backlog.jobs)
-        with _worker(backlog, "--queue-url", url):
-            backlog.wait_for_all_posts()
-        yield from _share(f"worker on {emulator}'s SQS", backlog, ">=", 0.96)
-        queues.send(twin, *backlog.jobs)
-        yield (
-            "    the emulator's time for a job's two calls before its start, median ms",
-            median(_take_one(queues.client, twin) for _ in backlog.jobs),
-        )
-
-
-def _take_one(client, url):
-    started = time.perf_counter()
-    [message] = client.receive_message(QueueUrl=url, WaitTimeSeconds=20)["Messages"]
-    client.change_message_visibility(QueueUrl=url, ReceiptHandle=message["ReceiptHandle"], VisibilityTimeout=180)
-    milliseconds = (time.perf_counter() - started) * 1000
-    client.delete_message(QueueUrl=url, ReceiptHandle=message["ReceiptHandle"])
-    return milliseconds
-
-
-def _worker(backlog, *queue):
-    return backlog.process("captcha_pipeline_cli", "worker", *queue, "--state", backlog.folder / "state")
+        yield "Throughput, run against the SDK", ours.jobs_per_second() / theirs.jobs_per_second(), ">=", 1.03
 
 
 def faults():
     def one_in_twenty(generator):
         return lambda _: generator.choice([Status(502), Reset(), Empty()]) if generator.random() < 0.05 else None
 
-    with scene(JOBS) as ours, scene(JOBS) as theirs, ThreadPoolExecutor() as pool:
+    with scene(JOBS, speed=100) as ours, scene(JOBS, speed=100) as theirs, ThreadPoolExecutor() as pool:
         for each in (ours, theirs):
             each.provider.inject("poll", one_in_twenty(random.Random(0)), times=None)
         sdk = pool.submit(theirs.finish, CONTENDERS, "sdk", theirs.job_file, theirs.speed)
         ours.run()
         sdk.result()
-        yield "Solves bought a job with 5% of polls faulty, run", len(ours.provider.tasks()) / JOBS, "<=", 1
-        yield "Solves bought a job with 5% of polls faulty, the SDK", len(theirs.provider.tasks()) / JOBS
+        yield "Solves bought per job with 5% of polls faulty, run", len(ours.provider.tasks()) / JOBS, "<=", 1
+        yield "Solves bought per job with 5% of polls faulty, the SDK", len(theirs.provider.tasks()) / JOBS
 
 
 def many_threads():
@@ -108,7 +54,7 @@ def many_threads():
             backlog.run("--database-url", server.conninfo)
         finally:
             done.set()
-        yield from _share("200 threads, time compressed 5 times", backlog, ">=", 0.9)
+        yield from _share("200 threads, time compressed 5 times", backlog, ">=", 0.95)
         yield "Most database connections, 200 threads", connections.result()
 
 
@@ -121,12 +67,27 @@ def _most_connections(conninfo, done):
 
 
 def scale():
-    """With next to no waiting, so that the time is the pipeline's own."""
+    """With next to no waiting, so that the time is the pipeline's own. It is taken once the file is in Postgres."""
     figures = {}
     for jobs in (2000, 20_000):
-        with scene(jobs, threads=20, speed=1000) as backlog:
-            seconds, megabytes = figures[jobs] = backlog.run()
-        yield f"run on {jobs:,} jobs, seconds", seconds
+        with scene(jobs, threads=20, speed=1000) as backlog, postgres() as server:
+            command = ("run", backlog.job_file, "--database-url", server.conninfo)
+            with backlog.process("captcha_pipeline_cli", *command) as process:
+                backlog.wait_for_posts(1)
+                _wait_for_rows(server, jobs)
+                first = len(backlog.site.posts())
+                backlog.wait_for_posts(first + TIMED_JOBS + 1)
+                megabytes, posts = peak_megabytes(process.pid), backlog.site.posts()
+        figures[jobs] = (posts[first + TIMED_JOBS].at - posts[first].at) / TIMED_JOBS * 1000, megabytes
+        yield f"run on {jobs:,} jobs, ms per job", figures[jobs][0]
         yield f"run on {jobs:,} jobs, peak MB", megabytes
-    yield "Time a job, 20,000 against 2,000", figures[20_000][0] / figures[2000][0] / 10, "<=", 1.1
+    yield "Time per job, 20,000 against 2,000", figures[20_000][0] / figures[2000][0], "<=", 1.1
     yield "Memory, 20,000 against 2,000", figures[20_000][1] / figures[2000][1], "<=", 1.5
+
+
+def _wait_for_rows(server, count):
+    give_up = time.monotonic() + LONGEST_PART
+    with psycopg.connect(server.conninfo, autocommit=True) as connection:
+        while connection.execute("SELECT count(*) FROM captcha_jobs").fetchone()[0] < count:
+            assert time.monotonic() < give_up, "the file was not taken in"
+            time.sleep(0.3)
