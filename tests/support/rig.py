@@ -17,9 +17,8 @@ from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database
 from captcha_pipeline.store.migrate import apply_migrations
 from captcha_pipeline_cli.local.hosting import handler_count, sweeping
-from captcha_pipeline_cli.local.queue import LocalQueue
-from captcha_pipeline_cli.local.workers import local_workers
 from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
+from tests.support.local_queue import LocalQueue, local_workers
 
 # Waits are short. Limits are long, so that a busy machine does not trip them; a test of a limit lowers it.
 TIMING = {

@@ -1,6 +1,5 @@
 """What a message means for its job: a new job, a turn, a duplicate, a redrive, a correction or a conflict."""
 
-from dataclasses import replace
 from datetime import datetime
 from enum import Enum, auto
 
@@ -44,8 +43,8 @@ def receive(
         if not can_reopen or (was_rejected and not delivery.is_first):
             return record, Arrival.CONFLICTS
         replaced = (*record.replaced_hashes, record.content_hash)
-        record = replace(record, replaced_hashes=replaced, content_hash=job.content_hash, not_after=job.not_after)
-        return _reopen(replace(record, type=job.type), Reason.CORRECTED, message, delivery, at)
+        record = record.but(replaced_hashes=replaced, content_hash=job.content_hash, not_after=job.not_after)
+        return _reopen(record.but(type=job.type), Reason.CORRECTED, message, delivery, at)
 
     is_new = delivery.is_first or delivery.message_id not in record.seen
     if has_just_expired := record.is_leased and record.is_overdue(at.now):
@@ -72,7 +71,7 @@ def screen(record: Record, job: Job, at: Moment) -> Record:
     except Permanent as refusal:
         return apply(record, FailedForGood(refusal.reason, refusal.detail), at)
     target = at.settings.targets[name]
-    record = replace(record, type=job.type, target=name, authorization_basis=target.authorization)
+    record = record.but(type=job.type, target=name, authorization_basis=target.authorization)
     if record.in_doubt and not target.idempotent:
         return apply(record, FailedForGood(record.reason, "the target is no longer declared idempotent"), at)
     return apply(record, TooLate(), at) if record.is_too_late(at.now) else record
@@ -80,18 +79,18 @@ def screen(record: Record, job: Job, at: Moment) -> Record:
 
 def without_message(record: Record) -> Record:
     """For a job that a worker takes straight from the backlog: every message still out for it turns stale."""
-    return replace(record, carrier=None, generation=record.generation + 1)
+    return record.but(carrier=None, generation=record.generation + 1)
 
 
 def _reopen(record: Record, reason: Reason, message: Message, delivery: Delivery, at: Moment) -> tuple[Record, Arrival]:
-    reopened = apply(replace(record, metadata=message.job.metadata_json), Reopened(reason), at)
+    reopened = apply(record.but(metadata=message.job.metadata_json), Reopened(reason), at)
     return _carry(reopened, message, delivery), Arrival.OPENS
 
 
 def _carry(record: Record, message: Message, delivery: Delivery) -> Record:
     """Makes this message the job's own. Unless it is the latest wake, every wake still out turns stale."""
     generation = record.generation + 1 if message.wake is None else message.wake
-    return _remember(replace(record, carrier=delivery.message_id, generation=generation), delivery)
+    return _remember(record.but(carrier=delivery.message_id, generation=generation), delivery)
 
 
 def _is_awaited(record: Record, is_wake: bool, delivery: Delivery, is_new: bool, now: datetime) -> bool:
@@ -105,4 +104,4 @@ def _remember(record: Record, delivery: Delivery) -> Record:
     if delivery.message_id in record.seen:
         return record
     kept = [seen for seen in record.seen[:-_IDS_REMEMBERED] if seen == record.carrier]
-    return replace(record, seen=(*kept, *record.seen[-_IDS_REMEMBERED:], delivery.message_id))
+    return record.but(seen=(*kept, *record.seen[-_IDS_REMEMBERED:], delivery.message_id))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, StrEnum, auto
+from typing import Any
 
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.captcha_types import CaptchaType
@@ -78,6 +79,12 @@ class Record:
     solve_seconds: float | None = None
     post_seconds: float | None = None
     changes: tuple[Change, ...] = ()  # since the row was read, for its history; not a column
+
+    def but(self, **columns: Any) -> "Record":
+        """A copy with other values. `dataclasses.replace` would take a quarter of the time that intake needs."""
+        copy = object.__new__(Record)
+        vars(copy).update(vars(self), **columns)
+        return copy
 
     @property
     def lane(self) -> Lane:

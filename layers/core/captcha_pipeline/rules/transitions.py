@@ -1,6 +1,5 @@
 """The state machine: from a record, an event and a moment to the next record."""
 
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -43,10 +42,10 @@ def answer(record: Record, delivery: Delivery | None, now: datetime) -> tuple[Re
         return record, Done()
     outcome = record.outcome_for(delivery, now)
     if isinstance(outcome, DeadLetter):
-        return replace(record, due_at=None), outcome
+        return record.but(due_at=None), outcome
     is_a_copy = record.is_leased and delivery.is_first  # of the message that the worker holds, under the same id
     if isinstance(outcome, Done) and record.carrier == delivery.message_id and not is_a_copy:
-        return replace(record, carrier=None, due_at=record.retry_at or record.due_at), outcome
+        return record.but(carrier=None, due_at=record.retry_at or record.due_at), outcome
     return record, outcome
 
 
@@ -61,7 +60,7 @@ def _next(record: Record, event: on.Event, at: Moment) -> Record:
         case on.TooLate():
             return _move(record, at, State.CANCELLED, Reason.NOT_AFTER)
         case on.Admitted(slot_id, lease_seconds):
-            leased = replace(record, attempts=record.attempts + 1, fence=record.fence + 1, slot_id=slot_id)
+            leased = record.but(attempts=record.attempts + 1, fence=record.fence + 1, slot_id=slot_id)
             return _move(leased, at, State.SOLVING, Reason.ADMITTED, due_at=at.later(lease_seconds))
         case on.PostBegun():
             return _move(record, at, State.POSTING, Reason.SOLVED, due_at=record.due_at)
@@ -93,17 +92,17 @@ def _next(record: Record, event: on.Event, at: Moment) -> Record:
         case on.FoundPosted(reason):
             return _move(record, at, State.SUCCEEDED, reason, in_doubt=False, carrier=None)
         case on.FoundNotPosted():
-            settled = replace(record, in_doubt=False, carrier=None)
+            settled = record.but(in_doubt=False, carrier=None)
             return _fail(settled, at, Reason.RESOLVED_NOT_POSTED, "a person found that the target lacks it")
         case _:
-            return _reopen(replace(record, carrier=None), at, Reason.RESOLVED_RETRY)
+            return _reopen(record.but(carrier=None), at, Reason.RESOLVED_RETRY)
 
 
 def _move(record: Record, at: Moment, state: State, reason: Reason, detail: str = "", **also: Any) -> Record:
     change = Change(record.job_id, state, reason, detail, record.attempts, record.type, record.target)
     waits: dict[str, Any] = {"awaits": None, "retry_at": None, "due_at": None} | also
     changes = (*record.changes, change)
-    return replace(record, state=state, reason=reason, detail=detail, changed_at=at.now, changes=changes, **waits)
+    return record.but(state=state, reason=reason, detail=detail, changed_at=at.now, changes=changes, **waits)
 
 
 def _park(record: Record, at: Moment, reason: Reason, detail: str = "") -> Record:
@@ -111,16 +110,16 @@ def _park(record: Record, at: Moment, reason: Reason, detail: str = "") -> Recor
 
 
 def _queued(record: Record) -> Record:
-    return replace(record, awaits=Awaits.TURN, retry_at=None, due_at=record.not_after)
+    return record.but(awaits=Awaits.TURN, retry_at=None, due_at=record.not_after)
 
 
 def _refunded(record: Record) -> Record:
-    return replace(record, attempts=record.attempts - 1)
+    return record.but(attempts=record.attempts - 1)
 
 
 def _reopen(record: Record, at: Moment, reason: Reason) -> Record:
-    fresh = replace(record, attempts=0, rank=0, in_doubt=False, opened_at=at.now)
-    return _park(replace(fresh, http_status=None, final_url=None, matched=None), at, reason)
+    fresh = record.but(attempts=0, rank=0, in_doubt=False, opened_at=at.now)
+    return _park(fresh.but(http_status=None, final_url=None, matched=None), at, reason)
 
 
 def _grace(record: Record, at: Moment) -> float:
@@ -143,7 +142,7 @@ def _leave_in_doubt(record: Record, at: Moment, detail: str) -> Record:
 def _retry_or_fail(record: Record, at: Moment, failure: on.AttemptFailed) -> Record:
     if failure.is_probe and not record.check_name:
         # It goes to the back, so that one job's broken page cannot be every probe.
-        record = replace(_refunded(record), rank=record.rank + 1)
+        record = _refunded(record).but(rank=record.rank + 1)
     elif record.check_name or record.attempts >= at.settings.provider.max_attempts:
         return _fail(record, at, failure.reason, failure.detail)
     delay = at.settings.timing.retry_delay * (1 + _RETRY_JITTER * at.chance)
@@ -153,7 +152,7 @@ def _retry_or_fail(record: Record, at: Moment, failure: on.AttemptFailed) -> Rec
 
 def _doubt(record: Record, at: Moment, failure: on.AttemptFailed) -> Record:
     """Only a target that deduplicates gets another post."""
-    record, target = replace(record, in_doubt=True), at.settings.targets.get(record.target)
+    record, target = record.but(in_doubt=True), at.settings.targets.get(record.target)
     if target and target.idempotent and not record.check_name:
         return _retry_or_fail(record, at, failure)
     return _move(record, at, State.UNKNOWN, failure.reason, failure.detail)

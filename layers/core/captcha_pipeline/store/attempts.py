@@ -109,4 +109,4 @@ def _with_facts(record: Record, claim: Claim, reply: PostResult | None) -> Recor
     facts: dict[str, Any] = dict(claim.seconds)
     if reply:
         facts |= {"http_status": reply.http_status, "final_url": reply.final_url, "matched": reply.matched}
-    return replace(record, **facts)
+    return record.but(**facts)

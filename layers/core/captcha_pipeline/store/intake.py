@@ -1,7 +1,6 @@
 """A message's first transaction: find or create its job, then start it, park it or turn the message away."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.delivery import DeadLetter, Delivery, Done, Outcome, retry_after_outage
@@ -97,7 +96,7 @@ def add_check_run(tx: Transaction, job: Job, check_name: str) -> None:
     tx.lock_admission()
     if records.lock_all(tx, [job.job_id]):
         return
-    record = replace(arrival.new_record(job, tx.clock), check_name=check_name, rank=-1)
+    record = arrival.new_record(job, tx.clock).but(check_name=check_name, rank=-1)
     record = arrival.screen(record, tx.settings.with_defaults(job), tx.moment)
     if record.state is State.WAITING:
         load = backlog.read_load(tx, [record.target])
