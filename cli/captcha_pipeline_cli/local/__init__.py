@@ -1,1 +1,1 @@
-"""What runs on this machine: Postgres, the state folder, a queue and its workers."""
+"""What runs on this machine: Postgres, the state folder, and the threads that take jobs in and run them."""
