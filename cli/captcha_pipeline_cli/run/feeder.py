@@ -1,7 +1,7 @@
 """Hands a file's jobs to the pipeline by the batch, as a queue would."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from uuid import uuid4
@@ -16,7 +16,7 @@ class Feeder:
     """There is no DLQ: a failed job's row is still in the file, so its dead letter is dropped."""
 
     def __init__(self) -> None:
-        self._unread = iter(())
+        self._unread: Iterator[Delivery] = iter(())
         self._pending: deque[Delivery] = deque()
 
     def send(self, bodies: Iterable[str]) -> None:
