@@ -110,9 +110,9 @@ def test_fifty_checks_and_three_workers_that_are_killed(make_rig, launch):
     assert watch.changes() == [("form7", "down"), ("form7", "up")]
     assert set(Counter(post.job_id for post in rig.site.posts()).values()) == {1}
     slots = rig.sql(
-        """SELECT check_name, count(*) AS runs, count(DISTINCT floor(extract(epoch FROM started_at - first) / 10)) AS slots
-           FROM (SELECT *, min(started_at) OVER (PARTITION BY check_name) AS first FROM captcha_check_runs) run
-           GROUP BY check_name"""
+        """SELECT name, count(*) AS runs,
+                  count(DISTINCT floor(extract(epoch FROM started_at - covered_until) / 10)) AS slots
+           FROM captcha_checks JOIN captcha_check_runs ON check_name = name GROUP BY name"""
     )
     assert [row for row in slots if row.runs != row.slots] == []
     results = rig.sql("SELECT result, reason, count(*) FROM captcha_check_runs GROUP BY 1, 2 ORDER BY 3")
