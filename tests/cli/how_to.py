@@ -24,11 +24,11 @@ def follow_how_to(rig, rows, on_stack=None, before=lambda arguments: None):
     here, on_aws = text.split("## On AWS")
     _write_workbook(here, rows)
     part = on_aws.replace("CaptchaPipeline", on_stack) if on_stack else here
-    for language, block in re.findall(r"```(sh|text|toml)\n(.*?)```", part, re.DOTALL):
+    for language, block in re.findall(r"```(sh|text|ini)\n(.*?)```", part, re.DOTALL):
         if language == "sh":
             for line in block.replace("\\\n", "").splitlines():
                 printed = _run(line, rig, before)
-        elif language == "toml":
+        elif language == "ini":
             _edit_settings("\nstrict = true\n", f"\nstrict = true\n{block}")
         else:
             assert [line for line in words(block) if line not in words(printed)] == [], printed

@@ -1,4 +1,4 @@
-"""`run`: a file of jobs through the deployed handler, an in-process queue and a local database."""
+"""`run`: a file of jobs through the pipeline, on a local database."""
 
 from captcha_pipeline_cli.run.command import run_file
 
