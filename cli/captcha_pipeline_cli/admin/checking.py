@@ -13,6 +13,7 @@ from captcha_pipeline_cli.errors import UserError
 from captcha_pipeline_cli.local.hosting import api_key
 from captcha_pipeline_cli.output.printing import note, print_json, print_table, say
 
+_WAITS_FOR_A_PERSON = (Reason.ACCOUNT_ERROR, Reason.NO_KEY, Reason.KEY_UNREADABLE, Reason.PAUSED, Reason.TARGET_HELD)
 _OTHER_FUNCTIONS = 2  # the sweeper and the admin function
 
 
@@ -34,7 +35,7 @@ def check(place: Place, request: Json, template: Path | None, *, as_json: bool) 
     if template:
         _offer_template(template, answer, place, request)
     if problem := answer["problem"]:
-        return 3 if problem["reason"] in (Reason.ACCOUNT_ERROR, Reason.NO_KEY, Reason.PAUSED) else 1
+        return 3 if problem["reason"] in _WAITS_FOR_A_PERSON else 1
     return 0
 
 

@@ -22,7 +22,6 @@ from captcha_pipeline.store.decisions import Refused
 from captcha_pipeline.store.slot_keeper import SlotKeeper
 from captcha_pipeline.store.slots import Slot
 from captcha_pipeline.target.planning import plan_post
-from captcha_pipeline.target.robots import Robots
 from captcha_pipeline.target.surveying import survey
 
 _DESCRIBED = ("page", "form", "controls", "fields", "widget", "token_fields", "proposal", "warnings")
@@ -73,7 +72,7 @@ def _look(pipeline: Context, job: Job, name: str, answer: Json, deadline: Deadli
     """Adds the page's description to the answer."""
     target = pipeline.settings.targets[name]
     http_timeout = pipeline.settings.timing.http_timeout
-    Robots(http_timeout).require_welcome(target, Url.parse(job.pageurl), deadline)
+    pipeline.robots.require_welcome(target, Url.parse(job.pageurl), deadline)
     with pipeline.visits.start(job, name) as visit:
         page = visit.page(deadline)
         description, job = survey(page, job, target)
