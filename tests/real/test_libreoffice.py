@@ -56,7 +56,9 @@ def test_what_it_saves_gives_the_clean_jobs_and_results_that_show_the_same(tmp_p
 
     ResultsFile(out := tmp_path / "out.xlsx", jobs).write({"007": ("failed", "post_invalid", "", "=1+1")})
     rows = shown(out)
-    assert [row[:-4] for row in rows] == shown(saved)
+    # It shows the truth values of an .xls that it has saved as 1 and 0, so that one is held against the .xlsx.
+    before = convert(office_workbook(tmp_path), "xlsx") if suffix == "xls" else saved
+    assert [row[:-4] for row in rows] == shown(before)
     assert rows[7][-4:] == ["failed", "post_invalid", "", "=1+1"]
     assert list(JobFile(convert(out, suffix), pageurl=PAGE).entries()) == clean
 

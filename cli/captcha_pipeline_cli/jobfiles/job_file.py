@@ -61,6 +61,7 @@ class JobFile:
         self._spool = sqlite3.connect("", check_same_thread=False)
         self._close = weakref.finalize(self, self._spool.close)
         try:
+            self._spool.executescript("pragma journal_mode = off; pragma cache_size = -16000")  # in kB
             self._spool.execute("create table jobs (job_id text unique, content_hash text, body text, line integer)")
             self._spool.execute("create table rows (pickled blob)")
             self._load(sheet, Layout(id_column, pageurl is None, ignore, renames or {}))

@@ -29,6 +29,7 @@ _REPEATED, _DOWN, _ACROSS = (
 )
 _KIND, _PARAGRAPH, _STYLES = f"{OFFICE}value-type", f"{TEXT}p", f"{OFFICE}automatic-styles"
 _OF_THE_SHEET = {_ROW, _COLUMN, _STYLES, _SHEET}
+_ONLY_TEXT = ({_KIND: "string", _CALC_TYPE: "string"}, {_KIND: "string"})
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 _LAST_COLUMN = 16_384
 _DAY = timedelta(days=1)
@@ -79,6 +80,10 @@ class _Table:
         self._height += int(row.get(f"{TABLE}number-rows-repeated", 1))
         for element in row:
             attributes = element.attrib
+            if attributes in _ONLY_TEXT and column == len(cells) and (text := _lone_text(element)):
+                cells.append(text)  # most cells
+                column += 1
+                continue
             count = int(attributes[_REPEATED]) if _REPEATED in attributes else 1
             if element.tag == _CELL and (cell := self._cell(element, row, column)) != "":
                 if count == 1 and column == len(cells):
@@ -101,8 +106,7 @@ class _Table:
 
     def _cell(self, element: Element, row: Element, column: int) -> Cell:
         kind, paragraphs = element.get(_KIND), element.findall(_PARAGRAPH)
-        is_simple = len(paragraphs) == 1 and not len(paragraphs[0])
-        shown = paragraphs[0].text or "" if is_simple else "\n".join(map(_text, paragraphs))
+        shown = _lone_text(element) or "\n".join(map(_text, paragraphs))
         if element.get(_CALC_TYPE) == "error":
             return error_cell(shown)
         if shown and kind == "string":
@@ -126,7 +130,15 @@ class _Table:
         return Number(value) if is_general or not paragraphs or abs(value) >= LONGEST_EXACT else shown.strip()
 
 
+def _lone_text(cell: Element) -> str | None:
+    if len(cell) != 1 or cell.tag != _CELL:
+        return None
+    return paragraph.text if (paragraph := cell[0]).tag == _PARAGRAPH and not len(paragraph) else None
+
+
 def _text(element: Element) -> str:
+    if not len(element):
+        return element.text or ""
     pieces = [element.text or ""]
     for child in element:
         if child.tag == f"{TEXT}s":

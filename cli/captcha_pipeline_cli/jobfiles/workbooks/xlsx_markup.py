@@ -3,7 +3,9 @@
 openpyxl knows these too, but it takes several times as long, and must read a sheet twice to find an unsaved formula.
 """
 
+import re
 from collections import defaultdict
+from collections.abc import Collection
 from functools import lru_cache
 from typing import IO
 from xml.parsers import expat
@@ -33,7 +35,10 @@ class Markup:
         self._is_following = False
         self._parser = expat.ParserCreate()
         self._parser.StartElementHandler = self._start_sheet
-        self._parser.ParseFile(xml)
+        plain_cells = _plain_cells(formats_by_style)
+        while piece := xml.read(1024**2):
+            self._parser.Parse(plain_cells.sub(b"", piece))
+        self._parser.Parse(b"", True)
 
     def _start_sheet(self, tag: str, _: dict[str, str]) -> None:
         """Only the sheet's own prefix is dropped: extensions have tags of the same names."""
@@ -86,6 +91,13 @@ class Markup:
             self.formulas[self._row].append(self._column)
         self._saved, self._is_following = [], False
         self._parser.EndElementHandler = self._parser.CharacterDataHandler = None
+
+
+def _plain_cells(formatted_styles: Collection[str]) -> re.Pattern[bytes]:
+    """Runs of cells that have nothing to tell, and are not the last value of their row. Parsing them is optional."""
+    style = rf'(?: s="(?!(?:{"|".join(formatted_styles)})")\d+")' + ("" if "0" in formatted_styles else "?")
+    cell = rf'<c r="\w+"{style}(?: t="[sn]")?><v>[^<]*</v></c>'
+    return re.compile(rf'(?:{cell})+(?=<c r="[^>]*[^/]><v>)'.encode())
 
 
 @lru_cache(maxsize=_LAST_COLUMN)
