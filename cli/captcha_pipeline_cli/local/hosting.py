@@ -19,6 +19,8 @@ from captcha_pipeline_cli.errors import UserError
 from captcha_pipeline_cli.local.state import DEFAULT_STATE, OnLost, own_state
 
 CONNECTIONS = 4  # whatever the plan: none is held across a network call
+# Seconds. Any thread can be handed a signal, but Python runs its handler only once the main thread wakes.
+SIGNAL_CHECK = 0.2
 
 
 def handler_count(settings: Settings) -> int:
@@ -104,4 +106,5 @@ def repeating(work: Callable[[], None], settings: Settings, name: str) -> Iterat
         yield
     finally:
         stopped.set()
-        thread.join()
+        while thread.is_alive():
+            thread.join(SIGNAL_CHECK)

@@ -8,7 +8,7 @@ from functools import partial
 from captcha_pipeline.model.listener import Change, Listener
 from captcha_pipeline.model.states import State
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline_cli.local.hosting import handler_count, repeating
+from captcha_pipeline_cli.local.hosting import SIGNAL_CHECK, handler_count, repeating
 
 
 class Pullers(Listener):
@@ -36,7 +36,8 @@ class Pullers(Listener):
         finally:
             self.stop(pipeline)
         with self._changed:
-            self._changed.wait_for(lambda: not self._threads)
+            while self._threads:
+                self._changed.wait(SIGNAL_CHECK)
 
     def stop(self, pipeline: Pipeline) -> None:
         """Returns at once. A job whose page was loaded ahead goes back to the backlog."""

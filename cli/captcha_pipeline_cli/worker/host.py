@@ -3,10 +3,10 @@
 import os
 import signal
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Protocol
 
 from aws_lambda_powertools import Logger
@@ -17,7 +17,7 @@ from captcha_pipeline.model.listener import log
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.target.attachments import Folder
 from captcha_pipeline_cli.errors import UserError
-from captcha_pipeline_cli.local.hosting import api_key, handler_count, host_database, sweeping
+from captcha_pipeline_cli.local.hosting import SIGNAL_CHECK, api_key, handler_count, host_database, sweeping
 from captcha_pipeline_cli.local.intake import Intake
 from captcha_pipeline_cli.local.pullers import Pullers
 
@@ -61,7 +61,7 @@ def run_worker(
             transport.start(stack.enter_context(Intake(pipeline)))
         with pullers.running(pipeline, checks_only=not transport), sweeping(pipeline):
             log.info("worker ready", extra={"handlers": handler_count(settings)})
-            stop = stops.get()
+            stop = _wait_for(stops)
             pullers.stop(pipeline)
             if transport:
                 transport.stop_intake()
@@ -69,6 +69,12 @@ def run_worker(
                 raise stop  # with no database, a job in flight can neither post nor be recorded
             log.info("worker draining", extra={"signal": stop.name})
     log.info("worker stopped")
+
+
+def _wait_for(stops: SimpleQueue[signal.Signals | UserError]) -> signal.Signals | UserError:
+    while True:
+        with suppress(Empty):
+            return stops.get(timeout=SIGNAL_CHECK)
 
 
 def _attachments(folder: Path | None) -> FileSource | None:
