@@ -4,11 +4,10 @@ import time
 from concurrent.futures import Future
 from contextlib import closing
 from queue import SimpleQueue
-from types import SimpleNamespace
 
 import pytest
 
-from captcha_pipeline.model.delivery import DeadLetter, Done
+from captcha_pipeline.model.delivery import DeadLetter, Done, Retry
 from captcha_pipeline_cli.local.intake import Intake
 from captcha_pipeline_cli.simulators import KeepPending, Refuse
 from captcha_pipeline_cli.worker import amqp_link, amqp_queues
@@ -116,18 +115,42 @@ def test_a_broker_that_comes_back_but_does_not_answer_is_reported(rig, broker, m
     assert "does not answer" in caplog.records[1].detail
 
 
+class ManualIntake:
+    """The test decides each message's outcome."""
+
+    def __init__(self):
+        self._outcomes = SimpleQueue()
+
+    def add(self, _delivery):
+        self._outcomes.put(outcome := Future())
+        return outcome
+
+    def next(self):
+        return self._outcomes.get(timeout=30)
+
+
+def test_an_ack_takes_no_earlier_message_along_that_is_not_recorded(broker):
+    with closing(RabbitMq(broker.url)) as transport:
+        transport.start(intake := ManualIntake())
+        broker.publish("held", "recorded")
+        held, recorded = intake.next(), intake.next()
+        held.set_result(Retry(60))
+        recorded.set_result(Done())
+        intake.next()  # the next try
+
+    assert [body for _, _, body in broker.take(JOBS)] == [b"held"]
+
+
 def test_an_answer_that_outlives_its_connection_settles_no_other_message(rig, broker, caplog):
-    outcomes = SimpleQueue()
-    intake = SimpleNamespace(add=lambda _: outcomes.put(outcome := Future()) or outcome)
     caplog.set_level("INFO", "captcha_pipeline")
     with closing(RabbitMq(broker.url)) as transport:
-        transport.start(intake)
+        transport.start(intake := ManualIntake())
         broker.publish("old")
-        old = outcomes.get(timeout=30)
+        old = intake.next()
         broker.delete_queues()  # so that the next channel's first tag is another message's
         rig.wait_for(lambda: "broker connected" in caplog.messages)
         broker.publish("new")
-        new = outcomes.get(timeout=30)
+        new = intake.next()
         old.set_result(DeadLetter())
         new.set_result(Done())
 

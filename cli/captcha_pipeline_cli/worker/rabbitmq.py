@@ -1,7 +1,10 @@
 """RabbitMQ: messages become deliveries, and outcomes become acks and rejects."""
 
 import hashlib
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from math import inf
+from queue import SimpleQueue
 from typing import Any
 
 from pika import BasicProperties
@@ -33,7 +36,9 @@ class RabbitMq(Link):
     def __init__(self, url: str) -> None:
         parameters = read_url(url)
         super().__init__(parameters, "consumer")
-        self._is_stopping = False
+        self._is_stopping = self._is_answer_due = False
+        self._outcomes: SimpleQueue[tuple[_Message, Outcome]] = SimpleQueue()
+        self._unanswered: set[int] = set()  # tags of the open channel
         self._channel: Channel | None = None
         self._publisher = WakePublisher(parameters)
         self._publisher.open()
@@ -55,7 +60,7 @@ class RabbitMq(Link):
 
     def _prepare(self, channel: Channel) -> None:
         if not self._is_stopping:
-            self._channel = channel
+            self._channel, self._unanswered = channel, set()
             channel.add_on_cancel_callback(lambda _: self._drop(ConnectionError("the broker cancelled the consumer")))
             amqp_queues.declare(channel)
             channel.basic_qos(prefetch_count=PREFETCH)
@@ -69,24 +74,45 @@ class RabbitMq(Link):
 
     def _on_message(self, channel: Channel, method: Any, properties: BasicProperties, body: bytes) -> None:
         delivery = Delivery(_message_id(properties, body), body, can_wait=False, is_first=not method.redelivered)
+        self._unanswered.add(method.delivery_tag)
         self._record(_Message(channel, method.delivery_tag, delivery, Deadline.after(amqp_queues.LONGEST_HOLD)))
 
     def _record(self, message: _Message) -> None:
-        outcome = self._intake.add(message.delivery)
-        outcome.add_done_callback(lambda _: self.call(lambda: self._answer(message, outcome.result())))
+        def on_outcome(outcome: Future[Outcome]) -> None:
+            self._outcomes.put((message, outcome.result()))
+            if not self._is_answer_due:  # a batch is answered together
+                self._is_answer_due = True
+                self.call(self._answer_all)
 
-    def _answer(self, message: _Message, outcome: Outcome) -> None:
-        if not message.channel.is_open:
+        self._intake.add(message.delivery).add_done_callback(on_outcome)
+
+    def _answer_all(self) -> None:
+        self._is_answer_due = False
+        if not (channel := self._channel):
             return
-        if isinstance(outcome, Done):
-            message.channel.basic_ack(message.tag)
-        elif isinstance(outcome, Retry) and message.hold.left and not self._is_stopping:
-            # Kept while Postgres is away: a requeue would come straight back, and use up its deliveries.
-            message.delivery = replace(message.delivery, is_first=False)  # that try may have been committed
-            message.pause = min(message.pause * 2 + 0.1, _LONGEST_PAUSE)
-            self._loop.call_later(message.pause, lambda: self._record(message))
+        done = []
+        for message, outcome in [self._outcomes.get() for _ in range(self._outcomes.qsize())]:
+            if not message.channel.is_open:
+                continue
+            if isinstance(outcome, Retry) and message.hold.left and not self._is_stopping:
+                self._hold(message)
+                continue
+            self._unanswered.remove(message.tag)
+            if isinstance(outcome, Done):
+                done.append(message.tag)
+            else:
+                channel.basic_reject(message.tag, requeue=isinstance(outcome, Retry))
+        if done and max(done) < min(self._unanswered, default=inf):
+            channel.basic_ack(max(done), multiple=True)  # which takes every earlier tag along
         else:
-            message.channel.basic_reject(message.tag, requeue=isinstance(outcome, Retry))
+            for tag in done:
+                channel.basic_ack(tag)
+
+    def _hold(self, message: _Message) -> None:
+        """While Postgres is away. A requeue would come straight back, and use up the message's deliveries."""
+        message.delivery = replace(message.delivery, is_first=False)  # that try may have been committed
+        message.pause = min(message.pause * 2 + 0.1, _LONGEST_PAUSE)
+        self._loop.call_later(message.pause, lambda: self._record(message))
 
 
 def _message_id(properties: BasicProperties, body: bytes) -> str:
