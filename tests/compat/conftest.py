@@ -47,7 +47,7 @@ def site_port():
 def upgrading(site_port, make_rig, conninfo):
     """A rig on the released database, a moment after its workers stopped. Its pipeline migrates at first use."""
     restore(conninfo)
-    rig = make_rig(site={"port": site_port}, simulate={"threads": 2})
+    rig = make_rig(conninfo=conninfo, site={"port": site_port}, simulate={"threads": 2})
     [(age,)] = rig.sql("SELECT extract(epoch FROM now() - max(at))::float FROM captcha_history")
     rig.pass_time(-age)
     return rig

@@ -24,7 +24,7 @@ def make_portal():
 
 
 @pytest.fixture
-def make_portal_rig(make_portal, conninfo):
+def make_portal_rig(make_portal, migrated_conninfo):
     """`portal` holds the options of `make_portal`; the other keywords are tables, as for `make_rig`."""
     with ExitStack() as stack:
 
@@ -32,7 +32,7 @@ def make_portal_rig(make_portal, conninfo):
             site = make_portal(**(portal or {}))
             if lookup:
                 tables["target"] = {"lookup": site.lookup()}
-            rig = Rig(conninfo, site.provider, site, tables)
+            rig = Rig(migrated_conninfo, site.provider, site, tables)
             stack.enter_context(rig.exits)
             return rig
 

@@ -2,14 +2,15 @@
 
 import os
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, closing, contextmanager
 from itertools import count
 
 import psycopg
 import pytest
 from psycopg import sql
-from psycopg.conninfo import make_conninfo
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
+from captcha_pipeline import Database, apply_migrations
 from captcha_pipeline_cli.local.postgres import LocalPostgres
 
 FAST = {"fsync": "off", "full_page_writes": "off", "shared_buffers": "32MB"}
@@ -53,15 +54,36 @@ def postgres_server(tmp_path_factory):
     server.stop(immediate=True)
 
 
+@contextmanager
+def _new_database(server, template="template1"):
+    name = f"test_{next(_database_numbers)}"
+    with psycopg.connect(server.conninfo, autocommit=True) as admin:
+        admin.execute(f"create database {name} template {template}")
+    yield make_conninfo(server.conninfo, dbname=name)
+    with psycopg.connect(server.conninfo, autocommit=True) as admin:
+        admin.execute(f"drop database if exists {name} with (force)")
+
+
 @pytest.fixture
 def conninfo(postgres_server):
     """A fresh, empty database."""
-    name = f"test_{next(_database_numbers)}"
-    with psycopg.connect(postgres_server.conninfo, autocommit=True) as admin:
-        admin.execute(f"create database {name}")
-    yield make_conninfo(postgres_server.conninfo, dbname=name)
-    with psycopg.connect(postgres_server.conninfo, autocommit=True) as admin:
-        admin.execute(f"drop database if exists {name} with (force)")
+    with _new_database(postgres_server) as empty:
+        yield empty
+
+
+@pytest.fixture(scope="session")
+def migrated_template(postgres_server):
+    with _new_database(postgres_server) as template:
+        with closing(Database(template)) as database:
+            apply_migrations(database)
+        yield conninfo_to_dict(template)["dbname"]
+
+
+@pytest.fixture
+def migrated_conninfo(postgres_server, migrated_template):
+    """A fresh database with the tables. Copying them takes half as long as making them."""
+    with _new_database(postgres_server, migrated_template) as copy:
+        yield copy
 
 
 @pytest.fixture

@@ -176,7 +176,7 @@ def make_rig(request):
         def make(*, conninfo=None, simulate=None, site=None, **tables):
             provider = stack.enter_context(SimulatedProvider(**(simulate or {})))
             simulated_site = stack.enter_context(SimulatedSite(provider, **(site or {})))
-            rig = Rig(conninfo or request.getfixturevalue("conninfo"), provider, simulated_site, tables)
+            rig = Rig(conninfo or request.getfixturevalue("migrated_conninfo"), provider, simulated_site, tables)
             stack.enter_context(rig.exits)
             return rig
 

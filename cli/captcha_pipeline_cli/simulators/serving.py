@@ -31,7 +31,8 @@ def serve(port: int, score: float, certificate: str | None, *, as_json: bool) ->
     with provider, provider.over_tls(context) if context else nullcontext(provider.url) as verifier:
         where = {"base_url": provider.url, "key": provider.key, "siteverify": f"{verifier}/siteverify"}
         click.echo(json.dumps(where) if as_json else _INSTRUCTIONS.format(**where))
-        stopped.wait()
+        while not stopped.wait(0.2):  # a signal that another thread takes is handled only once this one wakes
+            pass
 
 
 def _tls_context(certificate: str) -> ssl.SSLContext:
