@@ -5,7 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from captcha_pipeline import Database, DeadLetter, Delivery, Done, Pipeline, apply_migrations
+from captcha_pipeline import CaptchaType, Database, DeadLetter, Delivery, Done, Pipeline, apply_migrations
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.rules.lanes import Lane
+from captcha_pipeline.store import backlog, claims, upkeep
+from captcha_pipeline.store.slots import Slot
 from captcha_pipeline_cli.simulators import Code, KeepPending, Status
 
 
@@ -144,3 +148,30 @@ def test_a_page_that_is_loaded_ahead_is_dropped_at_no_cost(full_plan, why):
     first.result()
     assert (posted(rig), rig.job("b").state, rig.job("b").attempts) == (["a"], "waiting", 0)
     assert rig.operate("status")["slots_in_use"] == 0
+
+
+def test_admission_reads_few_rows_of_a_backlog_that_postgres_has_no_statistics_for(make_rig):
+    rig = make_rig()
+    rig.sql("ALTER TABLE captcha_jobs SET (autovacuum_enabled = false)")
+    pipeline = pulling(rig)
+    take_in(pipeline, *(rig.site.job() for _ in range(1500)))
+
+    def rows_read(tx, step, *arguments):
+        counter = (
+            "SELECT seq_tup_read + idx_tup_fetch AS n FROM pg_stat_xact_user_tables WHERE relname = 'captcha_jobs'"
+        )
+        before = tx.fetch(counter)[0]["n"]
+        step(tx, *arguments)
+        return tx.fetch(counter)[0]["n"] - before
+
+    steps = [
+        (claims.claim_next, Slot(Lane(CaptchaType.NONE, "")), claims.Wanted()),
+        (claims.claim_next, Slot(Lane(CaptchaType.NONE, "")), claims.Wanted(among=["job-9"])),
+        (backlog.read,),
+        (backlog.wake, ["job-7"]),
+        (backlog.targets_with_work,),
+        (upkeep.handle_overdue,),
+    ]
+    assert [min(pipeline.store.run(Deadline.after(10), rows_read, *step) // 50, 1) for step in steps] == [0] * len(
+        steps
+    )

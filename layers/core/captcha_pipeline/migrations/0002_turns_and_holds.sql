@@ -8,7 +8,7 @@ ALTER TABLE captcha_jobs
     ADD solve_seconds double precision,
     ADD post_seconds double precision;
 CREATE INDEX captcha_jobs_backlog ON captcha_jobs (target, type, rank, seq) WHERE awaits = 'turn';
-CREATE INDEX captcha_jobs_check_runs_waiting ON captcha_jobs (seq) WHERE awaits = 'turn' AND rank < 0;
+CREATE INDEX captcha_jobs_check_runs_waiting ON captcha_jobs (seq) WHERE rank < 0 AND awaits IS NOT NULL;
 
 -- The site's words may echo field values, so they stand beside those and go with them.
 ALTER TABLE captcha_bodies ADD site_message text, ADD suggested_rule text;

@@ -33,7 +33,10 @@ _PARKED_TYPES = f"""
     SELECT name FROM unnest('{{{",".join(CaptchaType)}}}'::text[]) name,
     LATERAL (SELECT FROM captcha_jobs WHERE awaits = 'turn' AND type = name ORDER BY type, target, seq LIMIT 1) one"""
 _WOKEN = f"(SELECT {_WAITER} FROM captcha_jobs WHERE awaits = 'wake' AND {IS_KNOWN} ORDER BY awaits, type)"
-_CHECK_RUNS = f"(SELECT {_WAITER} FROM captcha_jobs WHERE awaits = 'turn' AND rank < 0 AND {IS_KNOWN} ORDER BY seq)"
+# The inner query suits only its own index. Before the first ANALYZE, the planner would as soon read the whole backlog.
+_CHECK_RUNS = f"""(
+    SELECT {_WAITER} FROM (SELECT * FROM captcha_jobs WHERE rank < 0 AND awaits IS NOT NULL OFFSET 0) run
+    WHERE awaits = 'turn' AND {IS_KNOWN})"""
 _AMONG = f"""
     SELECT DISTINCT ON (target, type) {_WAITER} FROM captcha_jobs
     WHERE job_id = ANY(%s) AND awaits IN ('turn', 'wake') AND {IS_KNOWN} ORDER BY target, type, rank, seq"""
