@@ -5,14 +5,20 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.listener import Change, Listener
 from captcha_pipeline.model.states import State
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline_cli.local.hosting import SIGNAL_CHECK, handler_count, repeating
 
+_LONGEST_ASK = 1  # seconds. A claim whose commit had to be repeated announces no change
+
 
 class Pullers(Listener):
-    """The listener of a pipeline that has `pulls=True`. A thread lives for as long as it finds jobs that may start."""
+    """The listener of a pipeline that has `pulls=True`. A thread lives for as long as it finds jobs that may start.
+
+    One asks for a job at a time. More would crowd the running jobs out of the connections and the admission lock.
+    """
 
     _run_next: Callable[[], bool]
 
@@ -21,6 +27,8 @@ class Pullers(Listener):
         self._threads = 0
         self._most_threads = 0  # while it is not running
         self._missed_a_call = False
+        self._asker: threading.Thread | None = None
+        self._asking_until = Deadline.after(0)
 
     @contextmanager
     def running(
@@ -46,16 +54,20 @@ class Pullers(Listener):
         pipeline.stop_starting()
 
     def job_changed(self, change: Change) -> None:
-        if change.state is State.SOLVING:  # that thread is now busy, and the next job may fit too
-            self.work_available()
+        with self._changed:
+            if change.state is State.SOLVING and self._asker is threading.current_thread():
+                self._asker = None
+                self.work_available()  # that thread is now busy, and the next job may fit too
 
     def work_available(self) -> None:
         with self._changed:
-            self._missed_a_call = self._threads >= self._most_threads
+            self._missed_a_call = self._threads >= self._most_threads or self._another_is_asking()
             if self._missed_a_call:
                 return
             self._threads += 1
-        threading.Thread(target=self._pull, name="handler", daemon=True).start()
+            thread = threading.Thread(target=self._pull, name="handler", daemon=True)
+            self._let_ask(thread)
+        thread.start()
 
     def _pull(self) -> None:
         while self._goes_on(has_run=self._run_next()):
@@ -63,9 +75,20 @@ class Pullers(Listener):
 
     def _goes_on(self, *, has_run: bool) -> bool:
         with self._changed:
-            if self._most_threads and (has_run or self._missed_a_call):
+            if was_asking := self._asker is threading.current_thread():
+                self._asker = None
+            # After an attempt it has no news of its own: whatever that freed was announced.
+            is_wanted = self._missed_a_call or (has_run and was_asking)
+            if self._most_threads and is_wanted and not self._another_is_asking():
                 self._missed_a_call = False
+                self._let_ask(threading.current_thread())
                 return True
             self._threads -= 1
             self._changed.notify_all()
             return False
+
+    def _let_ask(self, thread: threading.Thread) -> None:
+        self._asker, self._asking_until = thread, Deadline.after(_LONGEST_ASK)
+
+    def _another_is_asking(self) -> bool:
+        return self._asker is not None and self._asking_until.left > 0
