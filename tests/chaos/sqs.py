@@ -85,10 +85,11 @@ class Sqs:
                 message.visible_at = 0
                 self.messages[message.id] = message
 
-    def redrive(self):
-        """The same bodies under new ids. Returns how many."""
+    def redrive(self, at_most=None):
+        """The same bodies under new ids, the oldest first. Returns how many."""
         with self._lock:
-            moved, self.dead_letters = self.dead_letters, []
+            moved = self.dead_letters[:at_most]
+            self.dead_letters = self.dead_letters[len(moved) :]
             self.send([message.body for message in moved])
         return len(moved)
 

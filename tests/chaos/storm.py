@@ -160,4 +160,4 @@ class Storm:
         self.counts["database crashes"] += 1
 
     def _redrive(self, _):
-        self.counts["messages redriven"] += self.queue.redrive()
+        self.counts["messages redriven"] += self.queue.redrive(at_most=20)  # or a long run would do little else
