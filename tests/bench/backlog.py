@@ -34,18 +34,30 @@ def rabbitmq():
 
 
 def sqs():
+    """The emulator is slow at this depth, so the second target's job is not the last."""
     with (
         _backlog() as (stage, bodies),
         TemporaryDirectory() as folder,
         ministack(Path(folder)) as emulator,
         patch.dict(os.environ, AWS_ENDPOINT_URL=emulator.url),
     ):
+        bodies.insert(3000, bodies.pop())
         queues = Queues(emulator.url)
         url, _ = queues.make_queues()
         for batch in in_batches(bodies):
             entries = [{"Id": str(index), "MessageBody": body} for index, body in enumerate(batch)]
             queues.client.send_message_batch(QueueUrl=url, Entries=entries)
         yield from _worker("ministack's SQS", stage, "--queue-url", url)
+        yield "    the emulator's own rate, for a client that only receives and deletes", _bare_rate(queues.client, url)
+
+
+def _bare_rate(client, url):
+    started, count = time.monotonic(), 0
+    while time.monotonic() < started + 2:
+        if messages := client.receive_message(QueueUrl=url, MaxNumberOfMessages=10).get("Messages"):
+            entries = [{"Id": str(index), "ReceiptHandle": one["ReceiptHandle"]} for index, one in enumerate(messages)]
+            count += len(client.delete_message_batch(QueueUrl=url, Entries=entries)["Successful"])
+    return count / (time.monotonic() - started)
 
 
 def lambda_shape():
