@@ -62,7 +62,7 @@ def main():
             storm.counts["sign-outs"] += 1
 
         started = time.monotonic()
-        with reader.reading(pause=0.25), storm.raging({end_sessions: 300}) as check_threads:
+        with reader.reading(pause=0.25), storm.raging({end_sessions: 300}, options.mishaps_apart) as check_threads:
             run_until_settled(storm, troubles, jobs, query, options, check_threads)
         seconds = time.monotonic() - started
         print(f"{len(jobs)} jobs, seed {options.seed}, {seconds:.0f} s; simulated provider and sites")
@@ -76,6 +76,7 @@ def read_options():
     parser.add_argument(
         "--seconds", type=positive, default=600, help="a job that has not ended by then is lost; default: %(default)s"
     )
+    parser.add_argument("--mishaps-apart", type=positive, default=1, help="this many times further; for a long run")
     parser.add_argument("--hosts", choices=["lambda", "pulling"], help="default: the one, then both, then the other")
     parser.add_argument("--without-posting-commit", action="store_true", help="break the workers, to see the run fail")
     parser.add_argument("--without-holds", action="store_true", help="turn holds off, to see the run fail")

@@ -48,7 +48,7 @@ class Storm:
         self._over = threading.Event()
 
     @contextmanager
-    def raging(self, more_mishaps):
+    def raging(self, more_mishaps, spacing):
         """Yields a function that raises what any of the storm's own threads has raised."""
         # By the work done, not by the clock, so that a slow machine meets no more mishaps than a fast one.
         mean_jobs_apart = {
@@ -63,7 +63,7 @@ class Storm:
         }
         with ThreadPoolExecutor(1 + WORKERS + PULLERS + len(mean_jobs_apart)) as pool:
             threads = [pool.submit(self._keep_worker, number) for number in range(1 + WORKERS + PULLERS)]
-            threads += [pool.submit(self._repeat, *mishap) for mishap in mean_jobs_apart.items()]
+            threads += [pool.submit(self._repeat, mishap, jobs * spacing) for mishap, jobs in mean_jobs_apart.items()]
             try:
                 yield lambda: [thread.result() for thread in threads if thread.done()]
             finally:
