@@ -9,7 +9,7 @@ from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.listener import Change, Listener
 from captcha_pipeline.model.states import State
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline_cli.local.hosting import SIGNAL_CHECK, handler_count, repeating
+from captcha_pipeline_cli.local.hosting import CONNECTIONS, SIGNAL_CHECK, handler_count, repeating
 
 _LONGEST_ASK = 1  # seconds. A claim whose commit had to be repeated announces no change
 
@@ -17,7 +17,7 @@ _LONGEST_ASK = 1  # seconds. A claim whose commit had to be repeated announces n
 class Pullers(Listener):
     """The listener of a pipeline that has `pulls=True`. A thread lives for as long as it finds jobs that may start.
 
-    One asks for a job at a time. More would crowd the running jobs out of the connections and the admission lock.
+    Few ask for a job at once. More would crowd the running jobs out of the connections and the admission lock.
     """
 
     _run_next: Callable[[], bool]
@@ -27,8 +27,8 @@ class Pullers(Listener):
         self._threads = 0
         self._most_threads = 0  # while it is not running
         self._missed_a_call = False
-        self._asker: threading.Thread | None = None
-        self._asking_until = Deadline.after(0)
+        self._askers: dict[threading.Thread, Deadline] = {}
+        self._most_askers = 1
 
     @contextmanager
     def running(
@@ -36,6 +36,7 @@ class Pullers(Listener):
     ) -> Iterator[None]:
         """Leaving the block starts no more jobs, and waits for those in flight, unless an exception leaves it."""
         self._run_next = partial(pipeline.run_next, ahead=True, among=among, checks_only=checks_only)
+        self._most_askers = min(1 + pipeline.settings.provider.threads // 50, CONNECTIONS - 1)
         self._most_threads = handler_count(pipeline.settings)
         try:
             # Nothing announces that a gate has opened with time, or that another worker has left a slot free.
@@ -55,13 +56,12 @@ class Pullers(Listener):
 
     def job_changed(self, change: Change) -> None:
         with self._changed:
-            if change.state is State.SOLVING and self._asker is threading.current_thread():
-                self._asker = None
+            if change.state is State.SOLVING and self._askers.pop(threading.current_thread(), None) is not None:
                 self.work_available()  # that thread is now busy, and the next job may fit too
 
     def work_available(self) -> None:
         with self._changed:
-            self._missed_a_call = self._threads >= self._most_threads or self._another_is_asking()
+            self._missed_a_call = self._threads >= self._most_threads or self._enough_are_asking()
             if self._missed_a_call:
                 return
             self._threads += 1
@@ -75,11 +75,10 @@ class Pullers(Listener):
 
     def _goes_on(self, *, has_run: bool) -> bool:
         with self._changed:
-            if was_asking := self._asker is threading.current_thread():
-                self._asker = None
+            was_asking = self._askers.pop(threading.current_thread(), None) is not None
             # After an attempt it has no news of its own: whatever that freed was announced.
             is_wanted = self._missed_a_call or (has_run and was_asking)
-            if self._most_threads and is_wanted and not self._another_is_asking():
+            if self._most_threads and is_wanted and not self._enough_are_asking():
                 self._missed_a_call = False
                 self._let_ask(threading.current_thread())
                 return True
@@ -88,7 +87,7 @@ class Pullers(Listener):
             return False
 
     def _let_ask(self, thread: threading.Thread) -> None:
-        self._asker, self._asking_until = thread, Deadline.after(_LONGEST_ASK)
+        self._askers[thread] = Deadline.after(_LONGEST_ASK)
 
-    def _another_is_asking(self) -> bool:
-        return self._asker is not None and self._asking_until.left > 0
+    def _enough_are_asking(self) -> bool:
+        return sum(until.left > 0 for until in self._askers.values()) >= self._most_askers
