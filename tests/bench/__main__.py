@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import signal
 import sys
 from pkgutil import resolve_name
 
@@ -38,6 +39,7 @@ def main():
     print(
         f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}; simulated provider and site"
     )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that its servers are stopped
     missed = 0
     for name in names:
         for measure, figure, *target in resolve_name(f"tests.bench.{PARTS[name]}")():

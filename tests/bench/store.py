@@ -16,6 +16,7 @@ from tests.support.rig import Rig
 ROUNDS = 400
 GROWING_TABLES = ["captcha_jobs", "captcha_bodies", "captcha_history", "captcha_results", "captcha_tasks"]
 FILL = """
+    SET session_replication_role = replica;  -- no triggers: an event for each of these rows would take minutes
     INSERT INTO captcha_jobs (job_id, content_hash, replaced_hashes, type, target, authorization_basis, state, reason,
                               detail, awaits, attempts, fence, generation, seen, in_doubt, opened_at, changed_at)
     SELECT 'old-' || n, md5(n::text), '{{}}', 'recaptcha_v2', 'site', 'ours', 'succeeded', 'accepted',
@@ -27,6 +28,7 @@ FILL = """
     SELECT job_id, now(), state, reason, '', 1 FROM captcha_jobs;
     INSERT INTO captcha_tasks SELECT job_id, type, 1, now() - interval '1 h', '1', false, now(), now(), now()
     FROM captcha_jobs LIMIT {parked};
+    RESET session_replication_role
 """
 PARK = """
     INSERT INTO captcha_jobs (job_id, content_hash, replaced_hashes, type, target, authorization_basis, state, reason,
