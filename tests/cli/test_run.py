@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import psycopg
 import pytest
 
 from captcha_pipeline_cli.local.postgres import LocalPostgres
@@ -122,13 +123,13 @@ def test_a_mistake_starts_nothing(terminal, second_job, flags, key, complaint):
     assert not terminal.rig.site.requests()
 
 
-def test_after_kill_9_a_new_run_finishes_without_waiting_for_leases(terminal):
+def test_after_kill_9_a_new_run_finishes_without_waiting_for_leases(conninfo, terminal):
     site, provider = terminal.rig.site, terminal.rig.provider
     posting = site.hold("post", job_id="posting", after=True)
     provider.inject("submit", KeepPending(), job_id="solving")
     provider.inject("submit", KeepPending(), job_id="solving too")
     terminal.write(*(site.job(name) for name in ("posting", "solving", "solving too")))
-    first = terminal.start("--state", "state", DATABASE_URL=terminal.rig.conninfo)
+    first = terminal.start("--state", "state", DATABASE_URL=conninfo)
     posting.wait(timeout=60)
     provider.wait_for(lambda: len({poll.job_id for poll in provider.polls()}) == 3)
 
@@ -145,7 +146,8 @@ def test_after_kill_9_a_new_run_finishes_without_waiting_for_leases(terminal):
     assert terminal.end(second) == (1, ["unknown worker_lost", "succeeded accepted", "succeeded accepted"])
     assert (len(site.posts()), provider.peak_weight) == (3, 2)
     assert not terminal.postgres.is_running
-    assert terminal.rig.sql("SELECT to_regclass('captcha_jobs') AS found")[0].found is None
+    with psycopg.connect(conninfo) as untouched:
+        assert untouched.execute("SELECT to_regclass('captcha_jobs')").fetchone() == (None,)
 
 
 def test_ctrl_c_lets_the_jobs_in_flight_finish_and_leaves_no_postgres(terminal):

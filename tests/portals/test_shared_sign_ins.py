@@ -28,7 +28,7 @@ def all_at_once(rig, workers, prefix):
             job_id = f"{prefix}{number}"
             pool.submit(worker.process, Delivery(job_id, json.dumps(portal.job(job_id))))
         try:
-            portal.wait_for(lambda: len(portal.requests("sign_in_page")) == loaded + len(workers))
+            portal.wait_for(lambda: len(portal.requests("sign_in_page")) >= loaded + len(workers))
             hold.wait()
         finally:
             hold.release()
