@@ -70,7 +70,7 @@ def test_following_prints_each_event_at_once_and_outwaits_an_outage(rig, postgre
 
 def test_reading_creates_no_table(conninfo):
     result = command("status", "--database-url", conninfo)
-    assert (result.exit_code, "has no tables" in result.stderr) == (2, True)
+    assert (result.exit_code, "has no tables" in result.stderr) == (0, True)
     with psycopg.connect(conninfo) as connection:
         assert connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall() == []
 

@@ -16,20 +16,17 @@ from captcha_pipeline.model.states import State
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database, DatabaseUnavailable
 from captcha_pipeline.store.migrate import FIRST_MIGRATION, pending_migrations
-from captcha_pipeline_cli.admin.upgraded_copy import upgraded_copy
+from captcha_pipeline.store.onlooker import Onlooker
 from captcha_pipeline_cli.errors import UserError
 from captcha_pipeline_cli.local.hosting import open_database, upgrade
 from captcha_pipeline_cli.local.state import DEFAULT_STATE, visit_state
+from captcha_pipeline_cli.output.printing import note
 
 if TYPE_CHECKING:
     from captcha_pipeline_cli.admin.stack import Stack
 
 _READING = ("status", "show", "list", "events", "checks", "doctor", "settings")
 _NO_TABLES = "This database has no tables of captcha-pipeline. Check that it is the right one, or run some jobs first."
-_OLDER_TABLES = (
-    "This database has the tables of an earlier release, and a command that only reads does not upgrade them.\n"
-    "Start a `worker` or `run` of this release on it, or read it with the release that its workers run."
-)
 
 
 class Backend(Protocol):
@@ -43,38 +40,38 @@ class Local:
     Only an action that writes brings the tables up to date. Whoever just looks must not upgrade a shared database.
     """
 
-    def __init__(self, conninfo: str, settings: Settings, exits: ExitStack, *, is_folder: bool, create: bool) -> None:
-        self._conninfo, self._settings, self._exits = conninfo, settings, exits
-        self._is_folder, self._create = is_folder, create
-        self._database = exits.enter_context(open_database(conninfo, migrate=False))
+    def __init__(self, database: Database, settings: Settings, *, create: bool) -> None:
+        self._database, self._settings, self._create = database, settings, create
         try:
             self._pending = pending_migrations(self._database, patience=3)
         except DatabaseUnavailable as error:
             raise UserError(f"Cannot reach Postgres: {error}") from None
 
     def ask(self, action: str, **arguments: Any) -> Json:
-        only_reads = action in _READING and not (arguments.get("run") or arguments.get("run_id"))
+        signs_in = action == "doctor" and any(target.sign_in for target in self._settings.targets.values())
+        writes = action not in _READING or signs_in or arguments.get("run") or arguments.get("run_id")
         is_new = self._create and FIRST_MIGRATION in self._pending
-        if not self._pending or is_new or not only_reads:
-            return operate(self.pipeline, {"action": action, **arguments})
-        if self._is_folder and action != "events":  # a copy would never get another
-            return operate(self._copy, {"action": action, **arguments})
-        raise UserError(_NO_TABLES if FIRST_MIGRATION in self._pending else _OLDER_TABLES)
+        pipeline = self.pipeline if writes or is_new or not self._pending else self._looking_on
+        return operate(pipeline, {"action": action, **arguments})
 
     @cached_property
     def pipeline(self) -> Pipeline:
         if self._pending:
             upgrade(self._database)
             self._pending = []
-        return self._pipeline_on(self._database)
+        return self._new_pipeline()
 
     @cached_property
-    def _copy(self) -> Pipeline:
-        self._database.close()
-        return self._pipeline_on(self._exits.enter_context(upgraded_copy(self._conninfo)))
+    def _looking_on(self) -> Pipeline:
+        if FIRST_MIGRATION in self._pending:
+            note(_NO_TABLES)
+        pipeline = self._new_pipeline()
+        pipeline.store = Onlooker(self._database, self._settings)
+        return pipeline
 
-    def _pipeline_on(self, database: Database) -> Pipeline:
-        return Pipeline(self._settings, database, os.environ.get("CAPTCHAAI_API_KEY", "").strip(), send_wakes=None)
+    def _new_pipeline(self) -> Pipeline:
+        key = os.environ.get("CAPTCHAAI_API_KEY", "").strip()
+        return Pipeline(self._settings, self._database, key, send_wakes=None)
 
 
 @dataclass(frozen=True)
@@ -118,9 +115,9 @@ class Place:
             conninfo = self.database_url
             if conninfo is None:
                 conninfo = exits.enter_context(visit_state(self.state or DEFAULT_STATE, create))
-            is_folder = self.database_url is None
+            database = exits.enter_context(open_database(conninfo, migrate=False))
             try:
-                yield Local(conninfo, settings or Settings(), exits, is_folder=is_folder, create=create)
+                yield Local(database, settings or Settings(), create=create)
             except InsufficientPrivilege as error:
                 raise UserError(f"Postgres refused: {error.diag.message_primary}. Grant it to this role.") from None
 

@@ -4,6 +4,7 @@ from importlib.resources import files
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.store.database import BEGIN, Connection, Database
+from captcha_pipeline.store.decisions import Refused
 from captcha_pipeline.store.transaction import ADMISSION_LOCK
 
 FIRST_MIGRATION = "0001_initial.sql"
@@ -21,8 +22,26 @@ def pending_migrations(database: Database, patience: float = 10) -> list[str]:
     return database.run(_pending, Deadline.after(patience))
 
 
+def appear_upgraded(connection: Connection) -> None:
+    """For the rest of a transaction that only reads, and that must be rolled back."""
+    connection.execute("SELECT pg_advisory_xact_lock_shared(%s)", [_MIGRATION_LOCK])
+    pending = _pending(connection)
+    if FIRST_MIGRATION in pending:  # with no tables yet, the migrations lock nobody out
+        for name in pending:
+            connection.execute((_SCRIPTS / name).read_bytes())
+    elif pending:
+        stand_ins = _SCRIPTS / "stand_ins" / max(_known() - set(pending))
+        if not stand_ins.is_file():
+            raise Refused("no release left the tables as they are. Upgrade them with `run` or `worker`.")
+        connection.execute(stand_ins.read_bytes())
+
+
+def _known() -> set[str]:
+    return {file.name for file in _SCRIPTS.iterdir() if file.name.endswith(".sql")}
+
+
 def _pending(connection: Connection) -> list[str]:
-    names = {file.name for file in _SCRIPTS.iterdir() if file.name.endswith(".sql")}
+    names = _known()
     if connection.execute("SELECT 1 WHERE to_regclass('captcha_migrations') IS NOT NULL").rowcount:
         names -= {row["name"] for row in connection.execute("SELECT name FROM captcha_migrations")}
     return sorted(names)
