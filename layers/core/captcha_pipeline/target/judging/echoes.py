@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
+from string import punctuation
 from urllib.parse import quote
 
-_PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u00ab\u00bb\u2000-\u206f\u3000-\u3003]+")
+_NO_PUNCTUATION = dict.fromkeys([*map(ord, punctuation), 0xAB, 0xBB, *range(0x2000, 0x2070), *range(0x3000, 0x3004)])
 _TAG = re.compile(r"<[^<>]*>")
 _ELLIPSIS = re.compile(r"\.\.\.|\u2026")
 # How much of a value must stand before or after the words, in folded characters, for them to be that value's.
@@ -18,7 +19,7 @@ _MAX_PLACES = 100  # in one value
 
 def fold(text: str) -> str:
     """Without case, spaces and punctuation, which sites change when they show a value."""
-    return _PUNCTUATION.sub("", text.casefold())
+    return "".join(text.casefold().split()).translate(_NO_PUNCTUATION)
 
 
 class OwnValues:

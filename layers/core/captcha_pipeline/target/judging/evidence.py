@@ -53,9 +53,10 @@ class Evidence:
             if not rivals or is_another_tag or not old_words[element.is_hidden].make_up(element.text):
                 yield element
 
-    def changed_lines(self) -> Iterator[tuple[str, Rank]]:
+    @cached_property
+    def changed_lines(self) -> list[tuple[str, Rank]]:
         """Echoes included."""
-        return ((line, rank) for line, rank in self.reply.lines if line not in self._lines_shown_as(rank))
+        return [line for line in self.reply.lines if line[0] not in self._lines_shown_as(line[1])]
 
     def new_refresh(self) -> str | None:
         """One that the blank page has too is the session's timer, and says nothing of the post."""
@@ -101,7 +102,8 @@ class Evidence:
             return True
         rank = min(self.reply.lines[number][1] for number in lines)
         old = self._words_shown_as(rank, keep_digits)
-        holders = [run for run in self.reply.runs[lines.start] if phrase in run]  # their neighbours may have changed
+        runs = map(single_spaced, self.reply.runs(lines.start))
+        holders = [run for run in runs if phrase in run]  # their neighbours may have changed
         if all(map(old.make_up, holders or [self.reply.lines[number][0] for number in lines])):
             return False
         before = "" if CLAUSE_END.match(phrase[0]) else CLAUSE_END.split(left)[-1]
@@ -124,8 +126,8 @@ class Evidence:
 
     def _words_shown_as(self, rank: Rank, keep_digits: bool) -> OldWords:
         if (rank, keep_digits) not in self._old_words:
-            lines = (pair for blank in self._blanks for pair in zip(blank.lines, blank.runs, strict=True))
-            runs = {run for (_, its), runs in lines if its >= rank for run in runs}
+            lines = ((blank, at) for blank in self._blanks for at, (_, its) in enumerate(blank.lines) if its >= rank)
+            runs = {run for blank, at in lines for run in blank.runs(at)}
             self._old_words[rank, keep_digits] = OldWords(self._lines_shown_as(rank) | runs, self._values, keep_digits)
         return self._old_words[rank, keep_digits]
 

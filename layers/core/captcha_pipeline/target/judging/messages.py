@@ -45,7 +45,7 @@ def new_texts(evidence: Evidence) -> list[str]:
         leaves = json_leaves(data)
         messages = [value for path, value in leaves if isinstance(value, str) and value and _MESSAGE_KEY.search(path)]
         return messages or [evidence.reply.source]
-    lines = list(evidence.changed_lines())
+    lines = evidence.changed_lines
     alerts = [line for line, rank in lines if rank is Rank.ALERT]
     return alerts or [line for line, rank in lines if rank is not Rank.HIDDEN] or [line for line, _ in lines]
 

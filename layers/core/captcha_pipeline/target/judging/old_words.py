@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import islice
 
 from captcha_pipeline.target.judging.echoes import OwnValues, fold
@@ -16,10 +17,8 @@ _MAX_VARIANTS = 10
 class OldWords:
     def __init__(self, texts: Iterable[str], values: OwnValues, keep_digits: bool) -> None:
         self._values, self._keep_digits = values, keep_digits
-        whole = "\0".join(texts)
-        folded = fold(whole + "\0" + CLAUSE_END.sub("\0", whole))
-        self._with_values = _Pieces(self._plain("\0".join([folded, *values.folded])))
-        self._without_values = _Pieces(self._plain(values.removed_from(folded)))
+        self._folded = fold("\0".join({piece for text in texts for piece in (text, *CLAUSE_END.split(text))}))
+        self._without_values = _Pieces(self._plain(values.removed_from(self._folded)))
         self._known: dict[str, bool] = {}
 
     def make_up(self, text: str) -> bool:
@@ -35,6 +34,10 @@ class OldWords:
                 self._with_values.form(self._plain(variant)) for variant in variants
             )
         return self._known[text]
+
+    @cached_property
+    def _with_values(self) -> "_Pieces":
+        return _Pieces(self._plain("\0".join([self._folded, *self._values.folded])))
 
     def _plain(self, text: str) -> str:
         return text if self._keep_digits else _DIGITS.sub("", text)

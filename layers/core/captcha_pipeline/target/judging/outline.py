@@ -5,7 +5,8 @@ from array import array
 from bisect import bisect_left
 from collections import Counter
 from enum import IntEnum
-from itertools import accumulate, groupby
+from functools import cached_property
+from itertools import accumulate
 from sys import intern
 
 from captcha_pipeline.target.html.markup import Tag, resolve_references, tokens
@@ -16,6 +17,7 @@ _BREAK = "\0"  # the tokenizer lets none through
 _BREAKING = STRUCTURAL | {"br", "title", "option", "noscript"}
 _HEADINGS = ("h1", "h2", "h3", "title")
 _CONTROLS = ("input", "select", "textarea")
+_NEVER_RANKED = frozenset({*_CONTROLS, "html", "body", "main"})
 _SPECIAL = frozenset({*_CONTROLS, "meta", "noscript", "title", "xmp"})
 _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "invisible"})
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
@@ -42,29 +44,36 @@ class Outline:
         self.parents = array("i")
         self.refreshes: list[str] = []
         self.has_password_box = False
-        self._starts, self._ends, self._breaks = array("i"), array("i"), array("i")
         self._pieces: list[str] = []
-        self._length = 0
+        self._starts, self._ends, self._breaks = array("i"), array("i"), array("i")  # places among the pieces
         self._open = [-1]
         self._marked: dict[int, Rank] = {}
+        self._ranks_by_source: dict[str, Rank | None] = {}  # a long page repeats most of its tags
         self._last_control = -1
         self._edges = {rank: Counter[int]() for rank in (Rank.HIDDEN, Rank.ALERT, Rank.HEADING)}
         self._textareas: dict[int, str] = {}
         walk(html, self)
-        self._text = "".join(self._pieces)
         self._ranks = self._rank_lines()
 
     def lines(self) -> list[tuple[str, Rank]]:
-        lines = " ".join(self._text.split()).split(_BREAK)
-        return [(line.strip(), rank) for line, rank in zip(lines, self._ranks, strict=True) if line not in ("", " ")]
+        return [(self._all_lines[line].strip(), self._ranks[line]) for line in self._filled_lines]
 
-    def runs(self) -> list[list[str]]:
-        """For each of the lines, its texts between one tag and the next."""
-        groups = (list(pieces) for is_break, pieces in groupby(self._pieces, _BREAK.__eq__) if not is_break)
-        return [runs for pieces in groups if (runs := [" ".join(piece.split()) for piece in pieces if piece.strip()])]
+    def runs(self, number: int) -> list[str]:
+        """The texts between one tag and the next on that one of `lines`, spaced as on the page."""
+        line = self._filled_lines[number]
+        start = self._breaks[line - 1] + 1 if line else 0
+        return self._pieces[start : self._breaks[line] if line < len(self._breaks) else None]
+
+    @cached_property
+    def _all_lines(self) -> list[str]:
+        return " ".join("".join(self._pieces).split()).split(_BREAK)
+
+    @cached_property
+    def _filled_lines(self) -> list[int]:
+        return [number for number, line in enumerate(self._all_lines) if line not in ("", " ")]
 
     def text_of(self, element: int) -> str:
-        text = self._textareas.get(element) or self._text[self._starts[element] : self._ends[element]]
+        text = self._textareas.get(element) or "".join(self._pieces[self._starts[element] : self._ends[element]])
         return " ".join(text.replace(_BREAK, " ").split())
 
     def is_hidden(self, element: int) -> bool:
@@ -76,19 +85,21 @@ class Outline:
         self.sources.append(source)
         self.parents.append(path[-1 if len(path) <= MAX_DEPTH else MAX_DEPTH - 1])
         path.append(element)
-        rank = _rank_by_attributes(tag) if source and _WORTH_PARSING.search(source.lower()) else None
+        if source not in (known := self._ranks_by_source):
+            known[source] = _rank_by_attributes(tag) if _WORTH_PARSING.search(source.lower()) else None
+        rank = None if name in _NEVER_RANKED else known[source]
         if rank is not None or name in _HEADINGS:
             self._marked[element] = Rank.HEADING if rank is None else rank
         if name in _BREAKING or rank is not None:
             self._break()
-        self._starts.append(self._length)
+        self._starts.append(len(self._pieces))
         self._ends.append(0)
         if name in _SPECIAL:
             self._read_special(element, tag)
 
     def end(self, name: str) -> None:
         element = self._open.pop()
-        self._ends[element] = self._length
+        self._ends[element] = len(self._pieces)
         rank = self._marked.pop(element, None)
         if name in _BREAKING or rank is not None:
             self._break()
@@ -98,17 +109,14 @@ class Outline:
             self._edges[rank][len(self._breaks)] -= 1
 
     def text(self, source: str) -> None:
-        words = resolve_references(source) if "&" in source else source
-        self._pieces.append(words)
-        self._length += len(words)
+        self._pieces.append(resolve_references(source) if "&" in source else source)
 
     def _break(self) -> None:
-        self._breaks.append(self._length)
+        self._breaks.append(len(self._pieces))
         self._pieces.append(_BREAK)
-        self._length += 1
 
-    def _line_at(self, offset: int) -> int:
-        return bisect_left(self._breaks, offset)
+    def _line_at(self, piece: int) -> int:
+        return bisect_left(self._breaks, piece)
 
     def _read_special(self, element: int, tag: Tag) -> None:
         if tag.name in _CONTROLS:
@@ -148,8 +156,6 @@ class Outline:
 
 
 def _rank_by_attributes(tag: Tag) -> Rank | None:
-    if tag.name in ("html", "body", "main", *_CONTROLS):
-        return None
     attributes = tag.attributes()
     classes = attributes.get("class", "")
     if (

@@ -48,10 +48,9 @@ class Reading:
         lines = map(single_spaced, [*self.source.replace("\0", " ").splitlines(), unescaped])
         return [(line, Rank.PLAIN) for line in lines if line]
 
-    @cached_property
-    def runs(self) -> list[list[str]]:
-        """Each line's texts between one tag and the next."""
-        return self.outline.runs() if self.is_html else [[line] for line, _ in self.lines]
+    def runs(self, line: int) -> list[str]:
+        """That line's texts between one tag and the next."""
+        return self.outline.runs(line) if self.is_html else [self.lines[line][0]]
 
     @cached_property
     def words(self) -> str:

@@ -45,7 +45,7 @@ def _candidates(conditions: Conditions) -> Iterator[dict[str, Any]]:
     for path, value in json_leaves(data):
         if _OUTCOME_KEY.search(path) and (isinstance(value, int) or _CONSTANT.fullmatch(str(value))):
             yield {"json": {path: value}}
-    lines = [(line, rank) for line, rank in evidence.changed_lines() if rank > Rank.HIDDEN] if evidence else []
+    lines = [line for line in evidence.changed_lines if line[1] > Rank.HIDDEN] if evidence else []
     if evidence and data is not None:
         lines = [(text, Rank.PLAIN) for text in new_texts(evidence)]
     yield from _texts([line for line, rank in lines if rank is Rank.ALERT], conditions)
