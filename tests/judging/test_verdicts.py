@@ -130,9 +130,10 @@ def test_another_page_of_the_same_script_is_not_the_forms_page(site):
     assert (result.verdict, result.matched) == (UNCONFIRMED, "invalid")
 
 
-def test_the_sessions_timer_is_not_followed(site):
-    page = refresh("/thanks", 900) + FORM
-    assert post(site, reply(page), page=page).verdict is UNCONFIRMED
+@pytest.mark.parametrize("page", [reply(refresh("/thanks", 900) + FORM), reply(FORM, Refresh="900; url=/thanks")])
+def test_the_sessions_timer_is_not_followed(site, page):
+    site.routes["/form"] = page
+    assert post(site, page, page=None).verdict is UNCONFIRMED
     assert [request.path for request in site.requests] == ["/form", "/send"]
 
 

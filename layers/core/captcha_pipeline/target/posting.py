@@ -100,7 +100,7 @@ def _follow_and_judge(fetcher: Fetcher, answer: Answer, baseline: Baseline, dead
         stages.append(Matches.of(Conditions(answer, baseline, fetcher.target)))
     result = judge(stages)
     if result.verdict is Verdict.NEXT_STEP and (reply := answer.page):
-        return NextStep(**vars(result), page=Page(reply.url, reply.body, reply.headers.get("Content-Type", "")))
+        return NextStep(**vars(result), page=Page.of(reply))
     return result
 
 
@@ -109,7 +109,9 @@ def _refresh(conditions: Conditions) -> Url | None:
     page, evidence = conditions.answer.page, conditions.evidence
     if not (page and evidence and page.status < 300):
         return None
-    match = _REFRESH.match(page.headers.get("Refresh") or evidence.new_refresh() or "")
+    header = page.headers.get("Refresh", "")
+    is_a_timer = any(blank.refresh_header == header for blank in conditions.baseline.pages)
+    match = _REFRESH.match(header if header and not is_a_timer else evidence.new_refresh() or "")
     reference = (match[1] or match[2] or match[3] or "").strip() if match else ""
     try:
         return resolve(page.url, reference) if reference else None

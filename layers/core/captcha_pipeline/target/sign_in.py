@@ -64,7 +64,7 @@ class SignInAttempt:
         self._status = reply.status
         if landing := follow(self.fetcher, reply, deadline, self._headers["Referer"]).page:
             with suppress(Failure):  # the form's page can still tell
-                self._landing = _as_page(landing)
+                self._landing = Page.of(landing)
         if self._landing and self._is_signed_in(self._landing):
             self.result = Result.ACCEPTED
 
@@ -119,16 +119,12 @@ class SignInAttempt:
 
 
 def load_page(fetcher: Fetcher, what: str, url: Url, deadline: Deadline) -> Page:
-    return _as_page(fetcher.get(what, url, deadline, {"Accept": ACCEPT_PAGES}, []))
+    return Page.of(fetcher.get(what, url, deadline, {"Accept": ACCEPT_PAGES}, []))
 
 
 def is_temporary(failure: Failure) -> bool:
     """The site is down or busy, which says nothing of a session or of the settings."""
     return isinstance(failure, Wait) or (isinstance(failure, Transient) and failure.outage)
-
-
-def _as_page(reply: Reply) -> Page:
-    return Page(reply.url, reply.body, reply.headers.get("Content-Type", ""))
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from functools import cache, cached_property, partial
 
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import printable
+from captcha_pipeline.http.session import Reply
 from captcha_pipeline.target.forms.captions import Captions
 from captcha_pipeline.target.forms.collecting import collect
 from captcha_pipeline.target.forms.controls import Form
@@ -14,8 +15,8 @@ from captcha_pipeline.target.html.nearness import shared_depths
 
 
 class Page:
-    def __init__(self, url: Url, body: bytes, content_type: str) -> None:
-        self.url, self.body, self.content_type = url, body, content_type
+    def __init__(self, url: Url, body: bytes, content_type: str, refresh_header: str = "") -> None:
+        self.url, self.body, self.content_type, self.refresh_header = url, body, content_type, refresh_header
         self.html, self.charset = charsets.decode(body, content_type)
         self._contents = collect(self.html)
         self._selected: dict[tuple[str, str | None], list[tuple[int, dict[str, str]]]] = {}
@@ -27,6 +28,10 @@ class Page:
         self.names_in = cache(partial(Names, read_captions=captions))
         self.shared_depths = cache(partial(shared_depths, self.html))
         self.actions_for = cache(partial(self._contents.signs.actions.of, self.forms))
+
+    @classmethod
+    def of(cls, reply: Reply) -> "Page":
+        return cls(reply.url, reply.body, reply.headers.get("Content-Type", ""), reply.headers.get("Refresh", ""))
 
     @property
     def where(self) -> str:
