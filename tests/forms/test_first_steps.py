@@ -90,6 +90,8 @@ def test_check_names_what_the_target_lacks_and_writes_sheets_that_fit_the_form(s
     with sheet.open("a") as file:
         file.write("1,00420,Fire,a,b,c,d,yes,a.png\n")
     advice = shlex.split(result.stderr.partition("then: captcha-pipeline")[2])
+    assert advice[-2:] == ["--database-url", "URL"]
+    advice[-2:] = []
     assert [line["fits"] for line in json_lines(command(*advice, "--dry-run", "--json"))] == [True]
     assert site.posts == []
 

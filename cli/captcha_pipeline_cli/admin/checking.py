@@ -63,6 +63,7 @@ def _offer_template(path: Path, answer: Json, place: Place, request: Json) -> No
         raise UserError(f"{path} was not written: the stack runs an earlier release. Deploy this one.")
     write_template(path, answer["fields"])
     where = {"--stack": place.stack, "--config": place.config, "--state": place.state}
+    where["--database-url"] = place.database_url and "URL"  # it can hold a password
     flags = (part for flag, value in where.items() if value for part in (flag, value))
     next_command = command_line("send" if place.stack else "run", path, "--pageurl", request["url"], *flags)
     note(f"Wrote {path}. Fill in a row for each job, then: {next_command}")
