@@ -3,6 +3,7 @@ from io import BytesIO
 from zipfile import ZipFile
 
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -161,6 +162,20 @@ def test_a_workbook_that_would_unpack_past_the_limit_is_not_unpacked(refusal):
         archive.writestr("xl/sharedStrings.xml", "")
         archive.infolist()[0].file_size = opening.MAX_UNPACKED_BYTES + 1
     assert "unpacks to more than the limit of 256 MiB" in refusal(content.getvalue(), "jobs.xlsx")
+
+
+def test_a_long_text_counts_toward_that_limit_in_each_cell_that_repeats_it(read, refusal):
+    def workbook(notes):
+        book = xlsxwriter.Workbook(content := BytesIO())
+        sheet = book.add_worksheet()
+        for row, note in enumerate(["note", *notes]):
+            sheet.write_row(row, 0, [f"job-{row}" if row else "job_id", note])
+        book.close()
+        return content.getvalue()
+
+    long, options = "x" * 32_000, {"name": "jobs.xlsx", "pageurl": "https://app.example.test/contact"}
+    assert len(read(workbook([long] + ["short"] * 8999), **options)) == 9000
+    assert "unpacks to more than the limit of 256 MiB" in refusal(workbook([long] * 9000), **options)
 
 
 PARTS = [("office.ods", "content.xml")] + [

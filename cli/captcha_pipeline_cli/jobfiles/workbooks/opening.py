@@ -14,9 +14,16 @@ from python_calamine import CalamineError
 from captcha_pipeline.base.validation import printable
 from captcha_pipeline_cli.jobfiles.mistakes import refusal
 from captcha_pipeline_cli.jobfiles.workbooks import ods, xls, xlsx
-from captcha_pipeline_cli.jobfiles.workbooks.sheet import MAX_CELLS, Cell, Sheet, TooManyCells, Wanted
+from captcha_pipeline_cli.jobfiles.workbooks.sheet import (
+    MAX_CELLS,
+    MAX_UNPACKED_BYTES,
+    Cell,
+    Sheet,
+    TooManyCells,
+    TooMuchText,
+    Wanted,
+)
 
-MAX_UNPACKED_BYTES = 256 * 1024**2
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # an .xls, or an encrypted .xlsx
 _DAMAGE = (BadZipFile, zlib.error, EOFError, NotImplementedError, ParseError, ExpatError, CalamineError)
 _NONSENSE = (LookupError, ValueError, ArithmeticError, RecursionError)  # in XML that is well formed
@@ -89,5 +96,7 @@ def _explaining(path: Path) -> Iterator[None]:
         raise refusal(
             path, f"has a sheet that spans more than the limit of {MAX_CELLS:,} cells. Split it, or clear stray cells."
         ) from None
+    except TooMuchText:
+        raise refusal(path, _TOO_LARGE) from None
     except (*_DAMAGE, *_NONSENSE):
         raise refusal(path, _DAMAGED) from None

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 MAX_CELLS = 10_000_000
+MAX_UNPACKED_BYTES = 256 * 1024**2
 DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001  # a sheet's dates have no zone
 GENERAL = "General"
 
@@ -54,6 +55,10 @@ Wanted = Callable[[str, bool], bool]  # takes a sheet's name, and whether it is 
 
 
 class TooManyCells(Exception):
+    pass
+
+
+class TooMuchText(Exception):
     pass
 
 

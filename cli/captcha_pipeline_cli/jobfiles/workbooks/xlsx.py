@@ -1,6 +1,7 @@
 """Office Open XML. Calamine reads the values; `xlsx_markup` reads what it leaves out."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
@@ -17,16 +18,20 @@ from captcha_pipeline_cli.jobfiles.workbooks.sheet import (
     DAY_ZERO,
     GENERAL,
     MAX_CELLS,
+    MAX_UNPACKED_BYTES,
     UNSAVED,
     Cell,
     Number,
     Sheet,
     TooManyCells,
+    TooMuchText,
     Wanted,
 )
 from captcha_pipeline_cli.jobfiles.workbooks.xlsx_markup import TRUE, Markup
 
 _DAY = timedelta(days=1)
+_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
+_USE_OF_SHARED_TEXT = re.compile(rb"""\st=["']s["'][^<>]*>\s*<(?:\w+:)?v>\s*(\d+)""")
 # A file gives these by number alone. The Asian dates and times differ by locale, so plain ones stand in for them.
 BUILT_IN_FORMATS: dict[int, str] = (
     std_format_strings
@@ -42,6 +47,8 @@ def read_sheets(content: bytes, archive: ZipFile, wanted: Wanted) -> Iterator[Sh
     formats = _formats_by_style(styles[0]) if styles else {}
     # Libraries that cannot calculate save 0 for each formula, and ask the spreadsheet to do it on opening.
     never_calculated = any(one.get("fullCalcOnLoad") in TRUE for one in book.iterfind("{*}calcPr"))
+    shared = b"".join(archive.read(part) for kind, part in related.values() if kind == "sharedStrings")
+    text_sizes = list(map(len, _SHARED_TEXT.split(shared)[1:]))
     for entry in book.iterfind("{*}sheets/{*}sheet"):
         [(kind, part)] = [related[value] for key, value in entry.attrib.items() if key.endswith("}id")]
         name = entry.attrib["name"]
@@ -51,9 +58,17 @@ def read_sheets(content: bytes, archive: ZipFile, wanted: Wanted) -> Iterator[Sh
             markup = Markup(xml, formats)
         if markup.height * markup.width > MAX_CELLS:  # calamine would take memory for each, even the empty ones
             raise TooManyCells
+        if markup.height * markup.width * max(text_sizes, default=0) > MAX_UNPACKED_BYTES:
+            _limit_shared_text(archive.read(part), text_sizes)
         if markup.height:
             rows = _rows(content, name, markup, never_calculated)
             yield Sheet(name, rows, markup.hidden_rows, markup.hidden_columns, markup.merged)
+
+
+def _limit_shared_text(sheet_xml: bytes, text_sizes: list[int]) -> None:
+    """A file saves a repeated text once, and calamine copies it for each cell."""
+    if sum(text_sizes[int(use[1])] for use in _USE_OF_SHARED_TEXT.finditer(sheet_xml)) > MAX_UNPACKED_BYTES:
+        raise TooMuchText
 
 
 def _related(archive: ZipFile, part: str) -> dict[str, tuple[str, str]]:
