@@ -137,6 +137,15 @@ def test_the_sessions_timer_is_not_followed(site, page):
     assert [request.path for request in site.requests] == ["/form", "/send"]
 
 
+def test_a_note_that_only_the_styles_reveal_is_the_sites_message(site):
+    def page(marking):
+        name = f"<input name=a class='form-control {marking}'><div class=invalid-feedback>Give your full name.</div>"
+        return form(f"{name}<input name=b><div class=invalid-feedback>Give your street.</div>")
+
+    result = post(site, reply(page("is-invalid")), {"invalid": {"selector": ".is-invalid"}}, page=page(""))
+    assert (result.verdict, result.site_message) == (INVALID, "Give your full name.")
+
+
 def test_refreshes_end_and_stay_inside_the_origins(site):
     assert post(site, reply(refresh("/loop")), afterwards={"/loop": reply(refresh("/loop"))}).verdict is UNCONFIRMED
     assert len(site.requests) == 5

@@ -46,7 +46,7 @@ def new_texts(evidence: Evidence) -> list[str]:
         messages = [value for path, value in leaves if isinstance(value, str) and value and _MESSAGE_KEY.search(path)]
         return messages or [evidence.reply.source]
     lines = evidence.changed_lines
-    alerts = [line for line, rank in lines if rank is Rank.ALERT]
+    alerts = [line for line, rank in lines if rank is Rank.ALERT] or evidence.reply.outline.notes_on_invalid_controls()
     return alerts or [line for line, rank in lines if rank is not Rank.HIDDEN] or [line for line, _ in lines]
 
 

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import Counter
 from enum import IntEnum
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 from sys import intern
 
 from captcha_pipeline.target.html.markup import Tag, resolve_references, tokens
@@ -24,6 +24,9 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGN
 _ALERT_WORDS = "error|invalid|not-valid|danger|warning|alert|notice|flash|message|success|feedback|response"
 _ALERT = re.compile(_ALERT_WORDS, re.IGNORECASE)
 _WORTH_PARSING = re.compile(f"hid|none|invisible|status|aria-live|{_ALERT_WORDS}")
+_MARKED_INVALID = re.compile(r"""\bis-invalid|aria-invalid=["']?true""")
+_MOST_NOTES = 20
+_NOTE_WITHIN = 1000  # elements, since a select's options lie between
 
 
 class Rank(IntEnum):
@@ -78,6 +81,21 @@ class Outline:
 
     def is_hidden(self, element: int) -> bool:
         return self._ranks[self._line_at(self._starts[element])] is Rank.HIDDEN
+
+    def notes_on_invalid_controls(self) -> list[str]:
+        """Bootstrap and its like keep a note after each control, which their styles show once it is marked."""
+        tags = enumerate(zip(self.names, self.sources, strict=True))
+        marked = (element for element, (name, source) in tags if name in _CONTROLS and _MARKED_INVALID.search(source))
+        return [note for control in islice(marked, _MOST_NOTES) if (note := self._note_after(control))]
+
+    def _note_after(self, control: int) -> str:
+        parent = self.parents[control]
+        for element in range(control + 1, min(control + _NOTE_WITHIN, len(self.names))):
+            if self.parents[element] < parent or self.names[element] in _CONTROLS:
+                break
+            if self.parents[element] == parent and self._ranks_by_source[self.sources[element]] is Rank.ALERT:
+                return self.text_of(element)
+        return ""
 
     def start(self, tag: Tag, unended_form: int | None) -> None:
         element, name, source, path = len(self.names), tag.name, tag.source, self._open
