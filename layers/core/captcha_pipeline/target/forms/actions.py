@@ -1,4 +1,4 @@
-"""Reads reCAPTCHA v3 actions from a page's inline scripts, and tells which form each belongs to."""
+"""Reads reCAPTCHA v3 actions from a page's inline scripts and attributes, and tells which form each belongs to."""
 
 import re
 from dataclasses import dataclass, field
@@ -17,6 +17,7 @@ _CONSTANT = re.compile(rf"\b(?:const|let|var)\s++(?P<name>[\w$]{{1,100}})\s*+=\s
 _MENTION = re.compile(rf"(?:#|{_QUOTE})([\w-]{{1,100}}+)")
 # Contact Form 7 calls `execute` from a file, with an action that it states in the page.
 _CONTACT_FORM_7 = re.compile(rf"wpcf7_recaptcha\s*+=[^;]{{0,500}}?contactform{_QUOTE}?\s*+:\s*+{_ACTION}")
+_ACTION_ATTRIBUTE = re.compile(r"data-g?-?recaptcha[\w-]{0,20}-action")
 
 
 class _Call(NamedTuple):
@@ -43,6 +44,11 @@ class Actions:
             start = call.end()
         if stated := _CONTACT_FORM_7.search(code):
             self._calls.append(_Call(stated["action"], None, ["_wpcf7"]))
+
+    def notice_attributes(self, attributes: dict[str, str], form: Form) -> None:
+        """Drupal, among others, states it on the token's field, for a script in a file."""
+        stated = (value for name, value in attributes.items() if value and _ACTION_ATTRIBUTE.fullmatch(name))
+        self._calls += (_Call(action, form, []) for action in stated)
 
     def of(self, forms: list[Form], form: Form | None) -> list[str]:
         """The form's own actions, else those that are no other form's."""

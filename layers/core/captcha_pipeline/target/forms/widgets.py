@@ -53,6 +53,8 @@ class Signs:
     def notice(self, tag: Tag, attributes: dict[str, str], form: Form | None) -> None:
         if tag.name == "script":
             self._notice_script(attributes.get("src", "")[:2000], tag.content or "", form)
+        elif form:
+            self.actions.notice_attributes(attributes, form)
         if "data-sitekey" not in attributes:
             return
         classes = attributes.get("class", "").split()
