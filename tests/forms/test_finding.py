@@ -89,6 +89,7 @@ def button(name, text="", more=""):
 
 
 NAME = "<input name=name>"
+LINK_FIELD = "<input type=hidden name=__EVENTTARGET>"
 
 
 @pytest.mark.parametrize(
@@ -101,6 +102,10 @@ NAME = "<input name=name>"
         f"<table><tr><td>{button('a')}<tr><td>{NAME}{WIDGET}<tr><td>{button('ours')}</table>{button('b')}",
         f"{button('a')}<div>{NAME}{WIDGET}{button('ours', more='disabled')}</div>",
         f"{NAME}{WIDGET}{button('a', '« Back')}{button('b', 'Preview')}{button('ours')}",
+        f"{NAME}{WIDGET}{button('a', 'Zurück')}{button('b', 'Aperçu')}{button('ours')}",
+        f"{LINK_FIELD}<div><input name=q>{button('a')}</div><div>{NAME}{WIDGET}<input name=more>{button('ours')}</div>",
+        f"{LINK_FIELD}{button('ours')}<div>{NAME}{WIDGET}</div>",
+        f"{LINK_FIELD}<div>{NAME}{WIDGET}</div>{button('ours')}",
         f"{NAME}<p>{WIDGET}{button('a', 'Hold', 'formnovalidate')}</p>{button('ours')}",
         f"{NAME}{button('a')}{button('ours', more='class=g-recaptcha data-sitekey=K')}",
         f"{NAME}{WIDGET}{button('ours')}{button('b')}",
@@ -110,6 +115,18 @@ NAME = "<input name=name>"
 def test_the_button_that_belongs_with_the_widget_is_pressed(site, inside):
     site.submit(f"<form method=post action=/send>{inside}</form>", fields={"name": "Ada"})
     assert {name for name, _ in site.posts[0].fields} & {"a", "b", "ours"} == {"ours"}
+
+
+@pytest.mark.parametrize("layout", ["{other}{ours}", "{ours}{other}"])
+def test_a_page_that_a_link_sends_is_not_sent_by_the_button_of_another_part(site, layout):
+    ours = f"""<div>{NAME}{WIDGET}<a href="javascript:__doPostBack('main$send','')">Send</a></div>"""
+    inside = layout.format(other=f"<div><input name=q>{button('a', 'Join')}</div>", ours=ours)
+    page = f"<form method=post action=/send>{LINK_FIELD}{inside}</form>"
+    with pytest.raises(Permanent, match=r'\("Join"\) belongs to another part.*__EVENTTARGET'):
+        site.visit(page, fields={"name": "Ada"}).open(soon())
+    site.submit(page, rules={"strict": True}, fields={"name": "Ada", "__EVENTTARGET": "main$send"})
+    [sent] = [dict(post.fields) for post in site.posts]
+    assert (sent["__EVENTTARGET"], "a" in sent) == ("main$send", False)
 
 
 @pytest.mark.parametrize(("before", "strict"), [(button("top"), False), ("", True)])

@@ -1,33 +1,42 @@
 """Which of a form's submit buttons a person would press."""
 
-import re
 from collections.abc import Callable
 
 from captcha_pipeline.base.validation import printable
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.target.forms.controls import SUBMIT_BUTTONS, Control, Form
+from captcha_pipeline.target.forms.button_words import retreats, runs_an_errand, searches
+from captcha_pipeline.target.forms.controls import BOXES, SUBMIT_BUTTONS, Control, Form
 from captcha_pipeline.target.forms.entries import Fields
 from captcha_pipeline.target.forms.page import Page
 
-# Whole captions, so that "Cancel my order" is no match.
-_RETREATS = re.compile(
-    r"(go )?back|prev(ious)?( step| page)?|first step|cancel|edit|reset|clear|start over|(log|sign) ?out"
-)
-_RETREATING_NAMES = re.compile(r"(^|[\W_])(btn)?(back|prev|previous|cancel|goto_step)(btn|button)?$")
-_ERRANDS = re.compile(
-    r"(show )?preview|show changes|save( as)? draft|save (and|&) continue later|upload|remove|add (another|more|row).*"
-    r"|(refresh|reload|new)( captcha| code| image)?"
-)
-_SEARCHES = re.compile(r"search|find|go")
 _OVERRIDES = ("formaction", "formmethod", "formenctype")
+# ASP.NET Web Forms wraps the whole page in one form, which a link can send by putting its own name in this field.
+_LINK_FIELD = "__EVENTTARGET"
 
 
 def choose_button(page: Page, form: Form, fields: Fields, *, strict: bool, is_later_step: bool) -> Control | None:
     """The one that the job names, else the one that belongs with the widget. Raises Permanent if that is unclear."""
     if named := _named(form, fields):
         return named
+    links_can_send = any(control.name == _LINK_FIELD for control in form.controls)
+    if links_can_send and fields.get(_LINK_FIELD):
+        return None
     widget = next((widget.position for widget in page.widgets if widget.form is form and widget.position), None)
+    button = _likeliest(page, form, fields, widget, strict=strict, is_later_step=is_later_step)
+    if links_can_send and button and _serves_other_fields(page, form, fields, widget, button):
+        raise Permanent(
+            Reason.BAD_FORM,
+            f"the nearest button on {page.where} ({_caption(page, button)}) belongs to another part of the page. "
+            f"If a link sends the form, add the field {_LINK_FIELD} to the job, with the name in the link's "
+            "__doPostBack(...). Else add the button's name or label to the job's fields, with the value true.",
+        )
+    return button
+
+
+def _likeliest(
+    page: Page, form: Form, fields: Fields, widget: int | None, *, strict: bool, is_later_step: bool
+) -> Control | None:
     # A widget's callback often enables the button beside it.
     buttons = [button for button in form.buttons if widget or not button.disabled]
     buttons = [button for button in buttons if fields.get(button.name) is not False] or buttons
@@ -49,13 +58,19 @@ def choose_button(page: Page, form: Form, fields: Fields, *, strict: bool, is_la
     raise _unclear(page, buttons)
 
 
-def retreats(page: Page, button: Control) -> bool:
-    return _says(_RETREATS, page, button) or bool(_RETREATING_NAMES.search(button.name[-40:].lower()))
-
-
-def runs_an_errand(page: Page, button: Control) -> bool:
-    """It does something for the form, short of sending it."""
-    return "formnovalidate" in button.attributes or _says(_ERRANDS, page, button)
+def _serves_other_fields(page: Page, form: Form, fields: Fields, widget: int | None, button: Control) -> bool:
+    """As a search box's before the job's fields, or a newsletter's after them and outside their part of the page."""
+    filled = [control.position for control in form.fields if control.name in fields]
+    if not filled:
+        return False
+    ours = [*filled, widget] if widget else filled
+    typed = [control.position for control in form.fields if control.kind not in (*BOXES, "select")]
+    if button.position < min(ours):
+        return any(position < button.position for position in typed)
+    if not any(max(ours) < position < button.position for position in typed):
+        return False
+    depths = page.shared_depths(max(ours))
+    return depths[button.position] < min((depths[place] for place in filled if place in depths), default=0)
 
 
 def _named(form: Form, fields: Fields) -> Control | None:
@@ -72,7 +87,7 @@ def _nearest(page: Page, form: Form, buttons: list[Control], anchor: int, last_f
     depths = page.shared_depths(anchor)
     deepest = max(depths[button.position] for button in buttons)
     buttons = [button for button in buttons if depths[button.position] == deepest]
-    buttons = _prefer(buttons, lambda button: not _says(_SEARCHES, page, button))
+    buttons = _prefer(buttons, lambda button: not searches(page, button))
     start = max(anchor, last_filled)
     next_field = min((field.position for field in form.fields if field.position > start), default=len(page.html))
     return _prefer(buttons, lambda button: start < button.position < next_field)
@@ -89,20 +104,18 @@ def _prefer(buttons: list[Control], is_better: Callable[[Control], bool]) -> lis
     return list(filter(is_better, buttons)) or buttons
 
 
-def _says(words: re.Pattern[str], page: Page, button: Control) -> bool:
-    captions = page.captions.of(button)
-    return any(words.fullmatch(" ".join(re.findall(r"[\w&]+", caption.lower()))) for caption in captions)
-
-
 def _effect(button: Control) -> tuple[str | bool | None, ...]:
     """Buttons with the same effect make the same post."""
     overrides = map(button.attributes.get, _OVERRIDES)
     return button.name, button.name and button.value, button.kind, *overrides
 
 
+def _caption(page: Page, button: Control) -> str:
+    return f'"{printable(next(iter(page.captions.of(button)), button.name), 40)}"'
+
+
 def _unclear(page: Page, buttons: list[Control]) -> Permanent:
-    captions = (next(iter(page.captions.of(button)), button.name) for button in buttons[:5])
-    listed = ", ".join(f'"{printable(caption, 40)}"' for caption in captions)
+    listed = ", ".join(_caption(page, button) for button in buttons[:5])
     return Permanent(
         Reason.BAD_FORM,
         f"the form on {page.where} has {len(buttons)} buttons that could send it ({listed}). "

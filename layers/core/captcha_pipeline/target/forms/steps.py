@@ -8,7 +8,7 @@ from captcha_pipeline.model.captcha_types import TRAITS
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import Job
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.target.forms import blockers, buttons, choosing, purposes
+from captcha_pipeline.target.forms import blockers, button_words, choosing, purposes
 from captcha_pipeline.target.forms.controls import Form
 from captcha_pipeline.target.forms.entries import Value
 from captcha_pipeline.target.forms.naming import Names
@@ -80,14 +80,17 @@ def _is_unrelated(page: Page, form: Form, progress: Progress) -> bool:
 
 
 def _only_retreats(page: Page, form: Form) -> bool:
-    return bool(form.buttons) and all(buttons.retreats(page, button) for button in form.buttons)
+    return bool(form.buttons) and all(button_words.retreats(page, button) for button in form.buttons)
 
 
 def _rank(page: Page, form: Form, progress: Progress) -> tuple[int, ...]:
     """A review page may repeat the first form, for corrections, beside the one that confirms."""
     return (
         choosing.held(page, form, [*progress.unplaced_fields, *progress.unplaced_files]),
-        any(not (buttons.retreats(page, button) or buttons.runs_an_errand(page, button)) for button in form.buttons),
+        any(
+            not (button_words.retreats(page, button) or button_words.runs_an_errand(page, button))
+            for button in form.buttons
+        ),
         not progress.is_solved and any(widget.form is form for widget in page.widgets),
         bool(progress.form_id) and form.attributes.get("id") == progress.form_id,
         purposes.action_of(form, page) == progress.action,
