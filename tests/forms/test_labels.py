@@ -58,6 +58,7 @@ def test_a_key_may_be_the_controls_label(site, inside):
         ("<label for=b>Town</label><input name=a><input name=b id=b>", {"Town": "x"}, "a=&b=x"),
         ("<label>Home<input name=p value=1></label><label>Work<input name=p></label>", {"Work": "2"}, "p=1&p=2"),
         (COUNTRY, {"c": "IRELAND"}, "c=IE"),
+        ("<label>Owner&rsquo;s<select name=a><option><option value=1>1&ndash;9</select>", {"Owner's": "1-9"}, "a=1"),
         (COUNTRY, {"c": "iceland"}, "c=IS"),
         (COUNTRY, {"c": "Narnia"}, "c=Narnia"),
         ("<select name=n><option value=1>2<option value=2>3</select>", {"n": 2}, "n=2"),

@@ -76,6 +76,7 @@ def test_strict_refuses_to_choose_among_token_fields(site):
         (ours() + script("let action = 'a'; grecaptcha.execute(KEY, {action})"), "a"),
         (ours() + script("grecaptcha.execute(KEY, {}).then(() => post({action: 'save'}))"), None),
         (theirs(hidden("t", "data-recaptcha-action=b")) + ours(hidden("t", "data-recaptcha-v3-action=a")), "a"),
+        (ours() + script(f"// {execute('b')}\n/* {execute('c')} */ get('https://a.test/*'); {execute('a')}"), "a"),
         (ours(hidden("_wpcf7")) + script('var wpcf7_recaptcha = {"actions":{"homepage":"h","contactform":"a"}};'), "a"),
     ],
 )

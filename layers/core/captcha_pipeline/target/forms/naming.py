@@ -14,6 +14,7 @@ from captcha_pipeline.target.forms.captions import Captions
 from captcha_pipeline.target.forms.controls import BOXES, SUBMIT_BUTTONS, Control, Form
 
 _REMARK = re.compile(r"[*:]*+\((?:required|optional)\)$")
+_AS_TYPED = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014", "''\"\"---")
 _MAX_COMPARED = 2000  # names and labels, in the search for the nearest
 
 
@@ -23,8 +24,8 @@ class Meant(NamedTuple):
 
 
 def comparable(label: str) -> str:
-    """Without case, spacing, or a closing * or :."""
-    return "".join(normalize("NFKC", label).casefold().split()).rstrip("*:").lstrip("*")
+    """Without case, spacing, or a closing * or :, and with quotes and dashes as they are typed."""
+    return "".join(normalize("NFKC", label).casefold().translate(_AS_TYPED).split()).rstrip("*:").lstrip("*")
 
 
 class Names:

@@ -21,6 +21,8 @@ _SCRIPTS = {  # the first that matches a script's address
 _RENDER = re.compile(r"[?&]render=(?!explicit\b|onload\b)([\w-]+)")
 _RENDER_CALL = re.compile(r"\b(grecaptcha|turnstile|hcaptcha)\s*+\.render\s*+\([^{};]{0,200}+\{([^{}]{0,1000}+)")
 _RENDER_OPTION = re.compile(r"""(?<![\w-])([\w-]{1,30}+)["']?\s*+:\s*+["'`]([\w/-]{1,1000}+)["'`]""")
+# Only after a space, which spares addresses and patterns.
+_COMMENT = re.compile(r"/(?<!\S/)(?:/[^\n]*+|\*.*?(?:\*/|\Z))", re.DOTALL)
 _DRAWN_BY = {"grecaptcha": V2, "turnstile": TURNSTILE, "hcaptcha": HCAPTCHA}
 
 
@@ -80,6 +82,7 @@ class Signs:
             self.vendors.add(vendor)
         if vendor in ("recaptcha", "enterprise"):
             self._v3_keys.update(dict.fromkeys(_RENDER.findall(src)))
+        code = _COMMENT.sub("", code)
         self.actions.notice(code, form)
         for library, source in _RENDER_CALL.findall(code):
             options = dict(_RENDER_OPTION.findall(source))
