@@ -35,11 +35,11 @@ def timed(work):
 
 
 def measure(size, rules, before, after, added, verdict):
-    """The least of three times each, taken in turn so that both meet the same load."""
+    """The least of five times each, taken in turn so that both meet the same load."""
     target = target_with(**RULES | rules)
     blank, reply = rows(size, before) + form(), rows(size, after) + added + form()
     times = []
-    for _ in range(3):
+    for _ in range(5):
         reading, page = timed(partial(page_of, blank))
         judging, result = timed(partial(judged, target, page, reply, VALUES))
         assert result.verdict.name == verdict, result

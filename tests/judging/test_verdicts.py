@@ -146,6 +146,11 @@ def test_a_note_that_only_the_styles_reveal_is_the_sites_message(site):
     assert (result.verdict, result.site_message) == (INVALID, "Give your full name.")
 
 
+def test_a_refresh_in_a_page_starts_from_its_base(site):
+    answer = reply(f"<base href=/site/><base href=/other/>{refresh('done')}")
+    assert post(site, answer, afterwards={"/site/done": reply("Thank you")}).verdict is ACCEPTED
+
+
 def test_refreshes_end_and_stay_inside_the_origins(site):
     assert post(site, reply(refresh("/loop")), afterwards={"/loop": reply(refresh("/loop"))}).verdict is UNCONFIRMED
     assert len(site.requests) == 5
@@ -157,6 +162,9 @@ def test_refreshes_end_and_stay_inside_the_origins(site):
     ("answer", "rules", "message"),
     [
         (reply(f"<p>Some news<ul class=errorlist><li>Too short<li>Too dull</ul>{FORM}"), {}, "Too short Too dull"),
+        (reply(f"<p>Some news<p role=alert>Fix these.<p>{BAD}"), {}, "Fix these. No such street."),
+        (reply("<p>Some news<p role=alert>Oops.<p>Too fast. Try again"), {}, "Oops. Too fast. Try again"),
+        (reply("<p role=alert>Oops.<p><input name=a><span class=help-block>Too short"), {}, "Oops. Too short"),
         (reply("<nav>Home</nav><h1>Received</h1><p>We will write."), {}, "Received We will write."),
         (reply("<p role=alert>Oops<p id=why>No stock"), {"message": "#why"}, "No stock"),
         (reply("<p role=alert>Oops"), {"message": "#why"}, "Oops"),
@@ -168,7 +176,7 @@ def test_refreshes_end_and_stay_inside_the_origins(site):
         (reply("<nav>Home</nav><p class=error>Fill it all in</p>"), {}, None),
         (reply("Thank you"), {}, None),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_the_sites_words_are_kept_and_stay_out_of_the_detail(site, answer, rules, message):
     result = post(site, answer, rules, page=f"<nav>Home</nav><p class=error>Fill it all in</p>{FORM}")

@@ -110,10 +110,12 @@ def _refresh(conditions: Conditions) -> Url | None:
     if not (page and evidence and page.status < 300):
         return None
     header = page.headers.get("Refresh", "")
-    is_a_timer = any(blank.refresh_header == header for blank in conditions.baseline.pages)
-    match = _REFRESH.match(header if header and not is_a_timer else evidence.new_refresh() or "")
+    if header and all(blank.refresh_header != header for blank in conditions.baseline.pages):  # else it is a timer
+        match, base = _REFRESH.match(header), ""
+    else:
+        match, base = _REFRESH.match(evidence.new_refresh() or ""), evidence.reply.outline.base or ""
     reference = (match[1] or match[2] or match[3] or "").strip() if match else ""
     try:
-        return resolve(page.url, reference) if reference else None
+        return resolve(resolve(page.url, base), reference) if reference else None
     except ValueError:
         return None

@@ -43,8 +43,9 @@ def matching(outline: Outline, html: str, selector: str) -> list[int]:
         return selecting.numbers_in_page(html, selector)
     candidates: set[int] = set()
     for clue in clues(selector):
+        with_clue = {source for source in set(outline.sources) if has_clue(source.lower(), clue)}
         tags = enumerate(zip(outline.names, outline.sources, strict=True))
-        candidates.update(element for element, (name, source) in tags if name == clue or has_clue(source.lower(), clue))
+        candidates.update(element for element, (name, source) in tags if name == clue or source in with_clue)
     twins = _first_twins(outline, candidates)
     found = set(selecting.numbers_among(_as_a_tree(outline, twins), selector))
     return [element for element in twins if twins[element] in found]

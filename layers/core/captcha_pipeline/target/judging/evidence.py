@@ -24,6 +24,7 @@ class Evidence:
         self._blanks = blanks
         self._values = values
         self._said: dict[tuple[str, bool], bool] = {}
+        self._had: dict[tuple[str, bool], bool] = {}
         self._old_lines: dict[Rank, set[str]] = {}
         self._old_words: dict[tuple[Rank, bool], OldWords] = {}
 
@@ -34,7 +35,9 @@ class Evidence:
 
     def has(self, selector: str, *, exact: bool = False) -> bool:
         """Raises Permanent for a page of too many elements."""
-        return next(self.new_elements(selector, exact=exact), None) is not None
+        if (selector, exact) not in self._had:
+            self._had[selector, exact] = next(self.new_elements(selector, exact=exact), None) is not None
+        return self._had[selector, exact]
 
     def new_elements(self, selector: str, *, exact: bool = False) -> Iterator[Element]:
         found = self.reply.select(selector)

@@ -1,12 +1,12 @@
 """What the site said, for the person who must act on it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from captcha_pipeline.config.rules import alternatives
+from captcha_pipeline.config.rules import Rule, alternatives
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.target.forms.page import Page
 from captcha_pipeline.target.judging.conditions import Conditions
@@ -17,6 +17,7 @@ from captcha_pipeline.target.judging.reading import Reading, single_spaced
 
 MAX_MESSAGE_LENGTH = 500
 MAX_RECEIPT_LENGTH = 200
+_MOST_ELEMENTS = 20
 _SHORTEST_SECRET = 4  # anything shorter is in ordinary words too
 _MESSAGE_KEY = re.compile("message|msg|error|detail|reason|description|title", re.IGNORECASE)
 
@@ -39,14 +40,16 @@ def receipt(conditions: Conditions) -> str | None:
     return None
 
 
-def new_texts(evidence: Evidence) -> list[str]:
+def new_texts(evidence: Evidence, marked: Collection[str] = ()) -> list[str]:
+    """`marked` lines count as alerts."""
     data = evidence.reply.json
     if isinstance(data, dict | list):
         leaves = json_leaves(data)
         messages = [value for path, value in leaves if isinstance(value, str) and value and _MESSAGE_KEY.search(path)]
         return messages or [evidence.reply.source]
     lines = evidence.changed_lines
-    alerts = [line for line, rank in lines if rank is Rank.ALERT] or evidence.reply.outline.notes_on_invalid_controls()
+    alerts = [line for line, rank in lines if rank is Rank.ALERT or line in marked]
+    alerts = alerts or evidence.reply.outline.notes_on_invalid_controls()
     return alerts or [line for line, rank in lines if rank is not Rank.HIDDEN] or [line for line, _ in lines]
 
 
@@ -65,16 +68,28 @@ def _texts(conditions: Conditions) -> list[str]:
         with suppress(Permanent):
             if chosen := [element.text for element in evidence.new_elements(target.message) if element.text]:
                 return chosen
-    return _notes_named_by_rules(conditions) + (new_texts(evidence) if evidence else [])
+    refusals = [
+        rule for rule in (*alternatives(target.invalid), *alternatives(target.failure)) if conditions.match(rule)
+    ]
+    notes = _notes_named_by(refusals, conditions)
+    return notes + new_texts(evidence, _lines_named_by(refusals, evidence)) if evidence else notes
 
 
-def _notes_named_by_rules(conditions: Conditions) -> list[str]:
+def _lines_named_by(rules: list[Rule], evidence: Evidence) -> set[str]:
+    """A site need not style its reason as an alert."""
+    phrases = [single_spaced(rule.text) for rule in rules if rule.text]
+    found = (islice(evidence.new_elements(rule.selector), _MOST_ELEMENTS) for rule in rules if rule.selector)
+    inside = "\0".join(element.text[:MAX_MESSAGE_LENGTH] for elements in found for element in elements)
+    shown = (line for line, rank in evidence.changed_lines if rank is not Rank.HIDDEN) if rules else ()
+    return {line for line in shown if line in inside or any(phrase in line for phrase in phrases)}
+
+
+def _notes_named_by(rules: list[Rule], conditions: Conditions) -> list[str]:
     """Where a refusal comes in a parameter or a cookie, so do its words."""
-    target, notes = conditions.target, list[str]()
-    for rule in (*alternatives(target.invalid), *alternatives(target.failure)):
-        if (rule.query or rule.cookie) and conditions.match(rule):
-            notes += [value for name, value in conditions.new_parameters if name in rule.query]
-            notes += [next(conditions.new_cookies(name)) for name in rule.cookie]
+    notes: list[str] = []
+    for rule in rules:
+        notes += [value for name, value in conditions.new_parameters if name in rule.query]
+        notes += [next(conditions.new_cookies(name)) for name in rule.cookie]
     return [note for note in notes if not note.isdecimal()]
 
 

@@ -18,10 +18,12 @@ _BREAKING = STRUCTURAL | {"br", "title", "option", "noscript"}
 _HEADINGS = ("h1", "h2", "h3", "title")
 _CONTROLS = ("input", "select", "textarea")
 _NEVER_RANKED = frozenset({*_CONTROLS, "html", "body", "main"})
-_SPECIAL = frozenset({*_CONTROLS, "meta", "noscript", "title", "xmp"})
+_SPECIAL = frozenset({*_CONTROLS, "base", "meta", "noscript", "title", "xmp"})
 _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "invisible"})
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
-_ALERT_WORDS = "error|invalid|not-valid|danger|warning|alert|notice|flash|message|success|feedback|response"
+_ALERT_WORDS = (
+    "error|invalid|not-valid|danger|warning|alert|notice|flash|message|success|feedback|response|help-block|text-red"
+)
 _ALERT = re.compile(_ALERT_WORDS, re.IGNORECASE)
 _WORTH_PARSING = re.compile(f"hid|none|invisible|status|aria-live|{_ALERT_WORDS}")
 _MARKED_INVALID = re.compile(r"""\bis-invalid|aria-invalid=["']?true""")
@@ -46,6 +48,7 @@ class Outline:
         self.sources: list[str] = []
         self.parents = array("i")
         self.refreshes: list[str] = []
+        self.base: str | None = None
         self.has_password_box = False
         self._pieces: list[str] = []
         self._starts, self._ends, self._breaks = array("i"), array("i"), array("i")  # places among the pieces
@@ -145,6 +148,8 @@ class Outline:
                 self._last_control = element
             if tag.content:
                 self._textareas[element] = resolve_references(tag.content)
+        elif tag.name == "base":
+            self.base = tag.attributes().get("href") if self.base is None else self.base
         elif tag.name == "meta":
             attributes = tag.attributes()
             if attributes.get("http-equiv", "").strip().lower() == "refresh":
