@@ -11,11 +11,14 @@ LIMIT = 3  # times as long as reading the page
 ROW = '<div class="row"><a href="/items/{0}?a=1&amp;b=2">Item {0}</a> <span class="note">{1}</span></div>\n'
 VALUES = ["Ada Lovelace", "ada@example.test", "Please call me back. Thank you", "7", "NZ"]
 RULES = {"success": {"text": "Thank you"}, "failure": {"text": "errorlist"}, "invalid": {"selector": ".is-invalid"}}
+INITS_RULE = {"selector": '[aria-invalid="true"]:not([data-sitekey])'}
+MARKED_FIELD = '<input name=street aria-invalid="true"><p class=error>No such street'
 PLAIN = "with a few words"
 # The rules, the words on each row of the blank page and of the reply, what the reply adds, and the verdict.
 CASES = {
     "accepted, with a receipt": ({"receipt": "#ref"}, PLAIN, PLAIN, "<p>Thank you <b id=ref>7</b>", "ACCEPTED"),
     "invalid, by a selector": ({}, PLAIN, PLAIN, "<p class=is-invalid>No such street", "INVALID"),
+    "invalid, by the rule that init writes": ({"invalid": INITS_RULE}, PLAIN, PLAIN, MARKED_FIELD, "INVALID"),
     "refused, by text in the markup": ({}, PLAIN, PLAIN, "<ul class=errorlist><li>Try again</ul>", "REFUSED"),
     "no rule matches": ({}, PLAIN, PLAIN, "<p>Saved", "UNCONFIRMED"),
     "the success words on every row": ({}, "Thank you", "Thank you", "", "UNCONFIRMED"),

@@ -197,6 +197,9 @@ SELECTORS = [
     "[name='q, r']",
     "p.a b",
     "DIV",
+    ".a:not(td)",
+    ":not(div) > :not(.a, div b)",
+    "div:not(:has(b))",
     "td[class~=a] b",
     ".\\61",
 ]

@@ -39,7 +39,8 @@ def matching(outline: Outline, html: str, selector: str) -> list[int]:
     """Raises Permanent if that needs a tree of too many elements."""
     from captcha_pipeline.target.html import selecting  # late: the import is slow
 
-    if set(_ATTRIBUTE_TEST.sub("", selector)) & set("+~:"):  # it may ask about siblings, children or text
+    plain = _ATTRIBUTE_TEST.sub("", selector).replace(":not(", "(")
+    if set(plain) & set("+~:"):  # it may ask about siblings, children or text
         return selecting.numbers_in_page(html, selector)
     candidates: set[int] = set()
     for clue in clues(selector):
