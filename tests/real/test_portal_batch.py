@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from captcha_pipeline.model.delivery import Delivery
-from captcha_pipeline_cli.local.hosting import handler_count
 from captcha_pipeline_cli.simulators import SimulatedProvider
 from tests.cli.terminal import command, write_jobs
 from tests.portals.portal import PASSWORD, PASSWORD_ENV, SimulatedPortal
@@ -33,9 +32,9 @@ def test_two_hundred_jobs_on_five_threads_need_five_sign_ins_at_most(rig):
     assert len(rig.site.sign_ins()) <= 5
 
 
-def test_run_needs_one_more_for_each_thread_that_loads_a_page_ahead(rig, tmp_path, monkeypatch):
+def test_run_needs_no_more_for_its_spare_threads(rig, tmp_path, monkeypatch):
     monkeypatch.setenv("CAPTCHAAI_API_KEY", rig.key)
     (tmp_path / "pipeline.toml").write_text(to_toml(rig.table))
     jobs = write_jobs(tmp_path, *(rig.site.job(f"job{number}") for number in range(JOBS)))
     assert command("run", jobs, "--config", tmp_path / "pipeline.toml", "--database-url", rig.conninfo).exit_code == 0
-    assert len(rig.site.sign_ins()) <= handler_count(rig.settings)
+    assert len(rig.site.sign_ins()) <= 5

@@ -189,6 +189,16 @@ def test_a_page_is_loaded_ahead_only_for_a_slot_that_is_about_to_be_free(threads
     assert (chosen and (chosen[0].job_id, chosen[1])) == choice
 
 
+def test_a_page_behind_a_sign_in_is_not_loaded_ahead_nor_is_its_job_overtaken():
+    settings = settings_with()
+    sign_in = {"pageurl": "https://a.example.test/login", "user": "acme", "signed_in": {"selector": "#logout"}}
+    table = settings.model_dump(mode="json", exclude_defaults=True)
+    table["targets"]["a"]["sign_in"] = sign_in
+    with_sign_in, load = Settings.model_validate(table), Load(NOW, weight=5, ending_soon=5)
+    assert choose(line_of(A, B), load, settings, ahead=True) == (line_of(A)[0], True)
+    assert choose(line_of(A, B), load, with_sign_in, ahead=True) is None
+
+
 @pytest.mark.parametrize(
     ("key", "seconds_ago", "crowd"),
     [("provider", 64, True), ("target:a", 64, True), ("target:a", 65, False), ("target:b", 0, False)],

@@ -106,7 +106,10 @@ def choose(waiters: Iterable[Waiter], load: Load, settings: Settings, *, ahead: 
         if reason is Reason.PLAN_FULL:
             next_for_a_slot = next_for_a_slot or waiter
     may_stand_by = ahead and load.standby < min(load.ending_soon, max(2, settings.provider.threads // 10))
-    return (next_for_a_slot, True) if next_for_a_slot and may_stand_by else None
+    if not (next_for_a_slot and may_stand_by):
+        return None
+    target = settings.targets.get(next_for_a_slot.lane.target)
+    return None if target and target.sign_in else (next_for_a_slot, True)  # it would take one more session
 
 
 def just_reopened(lane: Lane, load: Load, settings: Settings) -> bool:

@@ -1,6 +1,7 @@
 """A target's one account: its sessions, which are reused by one job at a time, and its turns at signing in."""
 
 import random
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -28,13 +29,24 @@ class Account:
     """Safe to share among threads. Its sessions live in this process's memory, and nowhere else."""
 
     def __init__(
-        self, name: str, target: Target, http_timeout: float, ledger: SignInLedger, passwords: Passwords
+        self, name: str, target: Target, http_timeout: float, ledger: SignInLedger, passwords: Passwords, seats: int
     ) -> None:
         assert target.sign_in
         self._name, self._target, self._sign_in = name, target, target.sign_in
         self._http_timeout, self._ledger, self._passwords = http_timeout, ledger, passwords
         self._idle: deque[Fetcher] = deque()
+        self._seats = threading.Semaphore(seats)
         self._unrecorded_refusal: tuple[Turn, str] | None = None
+
+    @contextmanager
+    def seat(self) -> Iterator[None]:
+        """A job frees its slot before its post, so the next waits a moment for that session, and saves a sign-in."""
+        is_seated = self._seats.acquire(timeout=self._http_timeout / 3)
+        try:
+            yield
+        finally:
+            if is_seated:
+                self._seats.release()
 
     def load(self, url: Url, deadline: Deadline) -> tuple[Fetcher, Page]:
         """A signed-in session, which is the caller's alone, and the form's page in it. Raises a Failure."""

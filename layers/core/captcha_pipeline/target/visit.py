@@ -1,5 +1,6 @@
 """One attempt at one target: load the page, say what must be solved, and post; for a form in steps, again."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, Self
 
@@ -45,14 +46,18 @@ class Visit:
         self._unsent: Plan | None = None
         self._sent: Plan | None = None
         self._is_reusable = False
+        self._exits = ExitStack()
 
     def __enter__(self) -> Self:
+        if self._account:
+            self._exits.enter_context(self._account.seat())
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._account and self._is_reusable:
             self._is_reusable = False
             self._account.give_back(self._fetcher)
+        self._exits.close()
 
     def page(self, deadline: Deadline) -> Page:
         """The page of the step at hand. For the first, it signs in if it must."""

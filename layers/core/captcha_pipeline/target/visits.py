@@ -4,6 +4,7 @@ import os
 
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.attachments import FileSource
+from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.job import Job
 from captcha_pipeline.target.account import Account, Passwords
 from captcha_pipeline.target.sign_in_ledger import ProcessLedger, SignInLedger
@@ -22,8 +23,9 @@ class Visits:
     ) -> None:
         self._settings, self._files = settings, files
         ledger, passwords = ledger or ProcessLedger(), passwords or self._password_from_environment
+        seats = max(settings.provider.threads, settings.max_concurrent(CaptchaType.NONE))
         self.accounts = {
-            name: Account(name, target, settings.timing.http_timeout, ledger, passwords)
+            name: Account(name, target, settings.timing.http_timeout, ledger, passwords, seats)
             for name, target in settings.targets.items()
             if target.sign_in
         }
