@@ -10,7 +10,6 @@ from captcha_pipeline.admin.checks import require_declared
 from captcha_pipeline.admin.operation import Json
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import Settings, load_settings
-from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.rules.checks import Result
@@ -67,7 +66,7 @@ def _run(backend: Backend, name: str, attempt: Callable[[str], bool], pause: flo
 def _here(place: Place, settings: Settings, name: str, files_dir: Path | None) -> Iterator[tuple[Backend, Pipeline]]:
     """This process makes the run, unless a worker on the same database is faster. It starts nothing else."""
     require_declared(settings, name)
-    key = "" if settings.with_defaults(settings.checks[name]).type is CaptchaType.NONE else api_key()
+    key = api_key([settings.with_defaults(settings.checks[name]).type])
     files = Folder(files_dir) if files_dir else None
     with place.open(settings, create=True) as backend:
         assert isinstance(backend, Local)

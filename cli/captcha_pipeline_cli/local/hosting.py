@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import Settings
+from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.listener import log, log_unexpected
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database, DatabaseUnavailable, Store, upkeep
@@ -72,8 +73,10 @@ def host_database(
         raise UserError("Give --state or --database-url, not both.")
 
 
-def api_key() -> str:
-    if key := os.environ.get("CAPTCHAAI_API_KEY", "").strip():
+def api_key(types: Iterable[CaptchaType | None] = (None,)) -> str:
+    """It may be empty if all of the jobs' `types` are none."""
+    key = os.environ.get("CAPTCHAAI_API_KEY", "").strip()
+    if key or all(one is CaptchaType.NONE for one in types):
         return key
     raise UserError("CAPTCHAAI_API_KEY is not set. Export your key, or try `captcha-pipeline demo`, which needs none.")
 

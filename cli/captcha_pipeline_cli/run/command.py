@@ -20,7 +20,7 @@ from captcha_pipeline_cli.run.runner import Runner
 
 def run_file(batch: Batch, settings: Settings, state: Path | None, database_url: str | None, retry_failed: bool) -> int:
     """Returns the exit status."""
-    key, files = api_key(), batch.jobs.attached.folder
+    key, files = api_key(settings.with_defaults(job).type for job in batch.jobs), batch.jobs.attached.folder
     with host_database(settings, state, database_url) as database, showing_log(every_change=not sys.stderr.isatty()):
         try:
             runner = Runner(

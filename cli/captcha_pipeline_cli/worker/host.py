@@ -44,7 +44,7 @@ def run_worker(
     files_dir: Path | None,
 ) -> None:
     """With neither queue, it runs only the scheduled checks."""
-    key, files = api_key(), _attachments(files_dir)
+    key, files = api_key([target.type for target in settings.targets.values()] or [None]), _attachments(files_dir)
     Logger(service=log.name, stream=sys.stderr)  # the library's only: botocore and pika would log bodies
     stops: SimpleQueue[signal.Signals | UserError] = SimpleQueue()  # unlike an Event, safe in a signal handler
     for number in (signal.SIGTERM, signal.SIGINT):
