@@ -1,6 +1,7 @@
 """`init`, `check` and `doctor`, from a URL to a target and a job sheet."""
 
 import csv
+import re
 import shlex
 from pathlib import Path
 
@@ -46,6 +47,33 @@ def test_init_proposes_the_target_from_its_page(site):
     assert 'action = "submit"' in result.stdout
     assert f"Next: captcha-pipeline check '{site.origin}/form?id=1&x=2' --template" in result.stdout
     assert "private" not in result.output + Path("pipeline.toml").read_text()
+
+
+def test_the_sign_in_that_init_leaves_commented_out_is_valid(site):
+    init(f"{site.origin}/form", "--offline")
+    before, heading, rest = Path("pipeline.toml").read_text().partition("# [targets.")
+    block, _, after = (heading + rest).partition("\n\n")
+    Path("pipeline.toml").write_text(f"{before}{re.sub('(?m)^# ', '', block)}\n{after}")
+    [target] = load_settings().targets.values()
+    assert target.sign_in.pageurl == f"{site.origin}/login"
+
+
+def test_a_form_with_no_captcha_and_two_buttons_is_filed_as_init_says_and_with_no_key(site, conninfo):
+    buttons = "<input type=submit name=_save value=Save><input type=submit name=_more value='Save and add'>"
+    page = f"<form method=post action=/send><input name=ref><input name=rows-__prefix__-item>{buttons}</form>"
+    site.routes |= {"/form": reply(page), "/send": reply("Thank you")}
+    result, _ = init(url := f"{site.origin}/form")
+    assert re.search(r"Warning: .* 2 buttons that could send it .* --set LABEL=true", result.stdout)
+    assert "A job may call them: ref\n" in result.stdout
+
+    Path("jobs.csv").write_text("job_id,ref\n1,R1\n")
+    ran = command("run", "jobs.csv", "--pageurl", url, "--set", "Save=true", "--database-url", conninfo)
+    assert ran.exit_code == 0, ran.output
+    assert [post.fields for post in site.posts] == [[("ref", "R1"), ("rows-__prefix__-item", ""), ("_save", "Save")]]
+
+    Path("jobs.csv").write_text("job_id,ref,type\n2,R2,none\n3,R3,turnstile\n")
+    refused = command("run", "jobs.csv", "--pageurl", url, "--database-url", conninfo)
+    assert (refused.exit_code, "CAPTCHAAI_API_KEY is not set" in refused.stderr) == (2, True)
 
 
 def test_init_contacts_nothing_until_the_authorization_is_stated(site):

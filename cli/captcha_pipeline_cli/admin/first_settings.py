@@ -54,6 +54,13 @@ success = {{ text = {success} }}
 # receipt = "#reference"            # a CSS selector; its text is stored with the result
 # idempotent = false                # true if the endpoint deduplicates on Idempotency-Key
 
+# For a form behind a sign-in: the one account that the site issued to you.
+# [targets.{name}.sign_in]
+# pageurl = {sign_in_url}
+# user = "your-account"
+# password_env = "PORTAL_PASSWORD"  # the environment variable that holds the password
+# signed_in = {{ text = "Sign out" }} # what the form's page shows only when you are signed in
+
 # [timing]                          # seconds
 # solve_deadline = 120
 # http_timeout = 15
@@ -118,6 +125,7 @@ def _write(path: Path, answers: Answers, proposal: dict[str, str], mode: str) ->
         "base_url": Settings().provider.base_url,
         "origin": page.origin,
         "path": page.path,
+        "sign_in_url": f"{page.origin}/login",
         "authorization": answers.authorization,
         "success": answers.success,
     }

@@ -11,6 +11,7 @@ from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import Job
 from captcha_pipeline.target.drafting import draft_post, find_form
 from captcha_pipeline.target.forms import challenges, describing, purposes
+from captcha_pipeline.target.forms.buttons import choose_button
 from captcha_pipeline.target.forms.controls import Form
 from captcha_pipeline.target.forms.page import Page
 from captcha_pipeline.target.forms.token_fields import TokenFields, own_fields, token_fields
@@ -54,7 +55,11 @@ def survey(page: Page, job: Job, target: Target) -> Survey:
         "widget": describing.describe_widget(widget, actions) if widget else None,
         "token_fields": list(token.names),
         "proposal": _proposal(page, form, job, target, token),
-        "warnings": [*_form_warnings(form, job, target, token, actions), *_rule_warnings(page, target)],
+        "warnings": [
+            *_form_warnings(form, job, target, token, actions),
+            *_button_warnings(page, form, target),
+            *_rule_warnings(page, target),
+        ],
     }
     return Survey(description, job)
 
@@ -66,6 +71,16 @@ def _rule_warnings(page: Page, target: Target) -> list[str]:
         for key in ("success", "failure", "invalid", "next_step")
         if (rules := getattr(target, key)) and page_meets(rules, page)
     ]
+
+
+def _button_warnings(page: Page, form: Form, target: Target) -> list[str]:
+    """As for a job that fills every field."""
+    try:
+        fields = dict.fromkeys((field.name for field in form.fields), "")
+        choose_button(page, form, fields, strict=target.strict, is_later_step=False)
+    except Permanent as unclear:
+        return [unclear.detail]
+    return []
 
 
 def _challenge_keys(page: Page, form: Form, widget: Widget | None) -> dict[str, Any]:

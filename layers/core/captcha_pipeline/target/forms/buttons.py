@@ -119,5 +119,5 @@ def _unclear(page: Page, buttons: list[Control]) -> Permanent:
     return Permanent(
         Reason.BAD_FORM,
         f"the form on {page.where} has {len(buttons)} buttons that could send it ({listed}). "
-        "Add the name or label of one to the job's fields, with the value true.",
+        "Add the name or label of one to the job's fields, with the value true. For a whole file: --set LABEL=true",
     )

@@ -45,7 +45,7 @@ def describe_fields(page: Page, names: Names, token_fields: tuple[str, ...]) -> 
     described = []
     for name, group in names.groups.items():
         shown = [control for control in group if control.is_field and not control.disabled]
-        if not shown or name in token_fields:
+        if not shown or name in token_fields or "__prefix__" in name:  # Django's hidden pattern for another row
             continue
         label = names.label(name)
         is_key = 0 < len(label) <= _MAX_KEY_LENGTH and names.meanings(label) == [Meant(name)]
