@@ -60,7 +60,7 @@ def test_the_sign_in_that_init_leaves_commented_out_is_valid(site):
 
 def test_a_form_with_no_captcha_and_two_buttons_is_filed_as_init_says_and_with_no_key(site, conninfo):
     buttons = "<input type=submit name=_save value=Save><input type=submit name=_more value='Save and add'>"
-    page = f"<form method=post action=/send><input name=ref><input name=rows-__prefix__-item>{buttons}</form>"
+    page = f"<form method=post action=/send>{buttons}<input name=ref><input name=rows-__prefix__-item>{buttons}"
     site.routes |= {"/form": reply(page), "/send": reply("Thank you")}
     result, _ = init(url := f"{site.origin}/form")
     assert re.search(r"Warning: .* 2 buttons that could send it .* --set LABEL=true", result.stdout)
@@ -69,7 +69,7 @@ def test_a_form_with_no_captcha_and_two_buttons_is_filed_as_init_says_and_with_n
     Path("jobs.csv").write_text("job_id,ref\n1,R1\n")
     ran = command("run", "jobs.csv", "--pageurl", url, "--set", "Save=true", "--database-url", conninfo)
     assert ran.exit_code == 0, ran.output
-    assert [post.fields for post in site.posts] == [[("ref", "R1"), ("rows-__prefix__-item", ""), ("_save", "Save")]]
+    assert [post.fields for post in site.posts] == [[("_save", "Save"), ("ref", "R1"), ("rows-__prefix__-item", "")]]
 
     Path("jobs.csv").write_text("job_id,ref,type\n2,R2,none\n3,R3,turnstile\n")
     refused = command("run", "jobs.csv", "--pageurl", url, "--database-url", conninfo)

@@ -77,10 +77,13 @@ class Names:
                     whole.setdefault(label, {})[Meant(name)] = None
                     shortened.setdefault(_REMARK.sub("", label), {})[Meant(name)] = None
             is_shared = sum(control.is_field for control in group) > 1
+            twins: dict[str, Control] = {}  # a long form repeats its buttons at the top
             for control in group:
                 is_button = control.kind in SUBMIT_BUTTONS
                 if is_button or (is_shared and control.kind not in ("hidden", "radio")):
                     index = buttons if is_button else parts if control.kind == "checkbox" else whole
+                    is_twin = is_button and name and "formaction" not in control.attributes
+                    meant = Meant(name, twins.setdefault(control.value, control) if is_twin else control)
                     for label in self._read_captions().of(control):
-                        index.setdefault(comparable(label), {})[Meant(name, control)] = None
+                        index.setdefault(comparable(label), {})[meant] = None
         return indexes
