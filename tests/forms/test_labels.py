@@ -66,6 +66,8 @@ def test_a_key_may_be_the_controls_label(site, inside):
         (SIZES, {"s": "Small"}, "s=1"),
         (TOPICS, {"Topics": ["Sales", "c"]}, "t[]=a&t[]=c"),
         (TOPICS, {"Topics": "Sales; jobs"}, "t[]=a&t[]=c"),
+        (TOPICS, {"Topics": "Sales, Jobs"}, "t[]=a&t[]=c"),
+        (TOPICS, {"Topics": "a,c"}, "t[]=a,c"),
         (TOPICS, {"Topics": "Sales; Other"}, "t[]=Sales; Other"),
         (TOPICS, {"Jobs": "x"}, "t[]=b&t[]=c"),
         (TOPICS, {"Sales": True, "Press": "no"}, "t[]=a"),

@@ -11,6 +11,7 @@ from captcha_pipeline.target.forms.entries import Fields, Value
 from captcha_pipeline.target.forms.naming import Meant, Names, comparable
 from captcha_pipeline.target.forms.page import Page
 
+_SEPARATORS = (r"[;\n]", ", ")  # a bare comma may be a decimal one
 _TICKS = dict.fromkeys(("yes", "y", "true", "x", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
 
 
@@ -87,9 +88,12 @@ def _value(page: Page, group: list[Control], key: str, value: Value) -> Value:
         return ticked or tuple(_hidden_values(group)) or False
     if (chosen := _chosen(page, group, key, value)) is not None:
         return chosen
-    parts = [part.strip() for part in re.split(r"[;\n]", value) if part.strip()] if takes_several(group) else []
-    several = [part if part in offered else _chosen(page, group, key, part) for part in parts]
-    return tuple(filter(None, several)) if several and all(several) else value
+    for separator in _SEPARATORS if takes_several(group) else ():
+        parts = [part.strip() for part in re.split(separator, value) if part.strip()]
+        several = [part if part in offered else _chosen(page, group, key, part) for part in parts]
+        if several and all(several):
+            return tuple(filter(None, several))
+    return value
 
 
 def _chosen(page: Page, group: list[Control], key: str, text: str) -> str | None:
