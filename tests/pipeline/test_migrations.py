@@ -12,6 +12,7 @@ from captcha_pipeline.store import Database
 from captcha_pipeline.store.migrate import apply_migrations
 
 SCRIPTS = files("captcha_pipeline") / "migrations"
+NAMES = sorted(script.name for script in SCRIPTS.iterdir() if script.is_file())
 # Add a line for each file that a release adds. To change the schema, write a new file: databases in use have run these.
 RELEASED = {"0001_initial.sql": "707b5496dab2201436c4eccbe7395b7894fdd0cfd653cb0e0809690880a928e4"}
 
@@ -21,14 +22,14 @@ def test_released_migrations_are_unchanged():
 
 
 def test_migrations_are_numbered_without_a_repeat():
-    numbers = [script.name.partition("_")[0] for script in SCRIPTS.iterdir()]
+    numbers = [name.partition("_")[0] for name in NAMES]
     assert len(set(numbers)) == len(numbers)
 
 
 def test_workers_that_start_together_apply_each_file_once(conninfo):
     with closing(Database(conninfo, 4)) as database, ThreadPoolExecutor(4) as pool:
         applied = list(pool.map(apply_migrations, [database] * 4))
-    assert sorted(applied) == [[], [], [], sorted(script.name for script in SCRIPTS.iterdir())]
+    assert sorted(applied) == [[], [], [], NAMES]
 
 
 def test_a_migration_that_fails_leaves_nothing_behind(conninfo):
