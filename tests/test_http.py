@@ -17,7 +17,7 @@ from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.version import __version__
 from captcha_pipeline.http.session import MAX_REPLY_BYTES, MAX_RETRY_AFTER, HttpError, Reply, Session, TooLarge
-from captcha_pipeline_cli.simulators import Drip, Empty, Hang, Reset, SimulatedProvider, SimulatedSite, Status
+from captcha_pipeline_testing.simulators import Drip, Empty, Hang, Reset, SimulatedProvider, SimulatedSite, Status
 
 pytestmark = pytest.mark.timeout(30)  # a limit that fails shows as a request that never ends
 SHORT = 0.25

@@ -14,14 +14,14 @@ import pytest
 import trustme
 from psycopg.conninfo import conninfo_to_dict
 
-from captcha_pipeline_cli.errors import UserError
-from captcha_pipeline_cli.local import postgres_programs
-from captcha_pipeline_cli.local.postgres import LocalPostgres
-from captcha_pipeline_cli.local.state import own_state, visit_state
+from captcha_pipeline.base.errors import UserError
+from captcha_pipeline_hosts.local import postgres_programs
+from captcha_pipeline_hosts.local.postgres import LocalPostgres
+from captcha_pipeline_hosts.local.state import own_state, visit_state
 
 OWNER = """
 import pathlib, signal, sys
-from captcha_pipeline_cli.local.state import own_state
+from captcha_pipeline_hosts.local.state import own_state
 signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
 with own_state(pathlib.Path(sys.argv[1])) as conninfo:
     print(conninfo, flush=True)
@@ -151,7 +151,7 @@ def test_a_run_killed_together_with_its_postgres_starts_again(state):
 
 @pytest.mark.parametrize("loss", ["killed", "socket removed"])
 def test_an_owner_starts_its_postgres_again(state, loss, monkeypatch, caplog):
-    monkeypatch.setattr("captcha_pipeline_cli.local.state._WATCH_INTERVAL", 0.02)
+    monkeypatch.setattr("captcha_pipeline_hosts.local.state._WATCH_INTERVAL", 0.02)
     with own_state(state) as conninfo:
         started = ask(conninfo, STARTED)
         if loss == "killed":

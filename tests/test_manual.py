@@ -10,7 +10,7 @@ import pytest
 import captcha_pipeline
 from captcha_pipeline.config import AwsSettings, Settings, Target
 from captcha_pipeline.config.settings import Breakers, ProviderSettings, Timing, TypeSettings
-from captcha_pipeline_cli.simulators.pages import FORMS
+from captcha_pipeline_testing.simulators.pages import FORMS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -8,7 +8,7 @@ import pytest
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.captcha_types import CaptchaType, Challenge
 from captcha_pipeline.provider.client import Kind, Provider, ThreadsInfo, classify
-from captcha_pipeline_cli.simulators import Code, Drip, Empty, Hang, Reset, SimulatedProvider, Status, picture
+from captcha_pipeline_testing.simulators import Code, Drip, Empty, Hang, Reset, SimulatedProvider, Status, picture
 
 PAGE = "https://app.example.test/contact?a=1&b=2"
 IMAGE = picture.draw("seed", None)

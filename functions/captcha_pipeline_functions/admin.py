@@ -4,7 +4,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from captcha_pipeline.admin.operations import operate
+from captcha_pipeline.operations.actions import operate
 from captcha_pipeline_functions import wiring
 
 _END_JOBS = ("resolve", "cancel")

@@ -7,7 +7,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.store import events, reports
 from captcha_pipeline_functions import wiring
-from captcha_pipeline_functions.checks import publish_checks
+from captcha_pipeline_functions.check_metrics import publish_checks
 from captcha_pipeline_functions.metrics import publish, publish_gauges
 
 

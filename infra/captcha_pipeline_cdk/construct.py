@@ -17,7 +17,7 @@ from captcha_pipeline.config import settings_path
 from captcha_pipeline_cdk import certificates
 from captcha_pipeline_cdk.alarms import Alarms
 from captcha_pipeline_cdk.attachments import Attachments
-from captcha_pipeline_cdk.checks import watch_checks
+from captcha_pipeline_cdk.check_alarms import watch_checks
 from captcha_pipeline_cdk.code import Code
 from captcha_pipeline_cdk.dashboard import Dashboard
 from captcha_pipeline_cdk.database import Database

@@ -16,8 +16,8 @@ from captcha_pipeline.model.verdict import PostResult, Verdict
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline.store import attempts, claims, slots
-from captcha_pipeline_cli.local.hosting import open_database
-from captcha_pipeline_cli.local.intake import BATCH
+from captcha_pipeline_hosts.local.intake import BATCH
+from captcha_pipeline_hosts.local.resources import open_database
 from tests.bench.scene import postgres, timed
 
 WORKERS = 3

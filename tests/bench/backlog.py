@@ -10,8 +10,8 @@ from unittest.mock import patch
 
 import psycopg
 
-from captcha_pipeline_cli.worker.rabbitmq import RabbitMq
 from captcha_pipeline_functions.sqs import in_batches
+from captcha_pipeline_hosts.worker.rabbitmq import RabbitMq
 from tests.bench.scene import PARKED_FIRST, postgres, scene
 from tests.deploy.emulator import ministack
 from tests.rabbitmq.broker import Broker

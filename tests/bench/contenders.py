@@ -12,10 +12,10 @@ from types import SimpleNamespace
 import captchaai.client
 import requests
 
-from captcha_pipeline.admin.operations import operate
 from captcha_pipeline.config import load_settings
+from captcha_pipeline.operations.actions import operate
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline_cli.local.hosting import open_database
+from captcha_pipeline_hosts.local.resources import open_database
 from tests.bench.scene import LONGEST_PART, PARKED_FIRST
 from tests.support.local_queue import LocalQueue, local_workers
 

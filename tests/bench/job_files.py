@@ -1,6 +1,6 @@
 """Validating a large job file."""
 
-from tests.jobfiles import bench
+from tests.sheets import bench
 
 
 def measure():

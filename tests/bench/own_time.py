@@ -11,12 +11,12 @@ from uuid import uuid4
 
 import psycopg
 
-from captcha_pipeline.admin.operations import operate
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.delivery import Delivery
+from captcha_pipeline.operations.actions import operate
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline_cli.local.hosting import open_database
-from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
+from captcha_pipeline_hosts.local.resources import open_database
+from captcha_pipeline_testing.simulators import SimulatedProvider, SimulatedSite
 from tests.bench.scene import postgres, timed
 from tests.support.rig import settings_table
 

@@ -11,8 +11,8 @@ from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from captcha_pipeline_cli.local.postgres import LocalPostgres
-from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
+from captcha_pipeline_hosts.local.postgres import LocalPostgres
+from captcha_pipeline_testing.simulators import SimulatedProvider, SimulatedSite
 from tests.support.rig import settings_table, to_toml
 
 LONGEST_PART = 240  # seconds

@@ -9,7 +9,7 @@ from captcha_pipeline.model.delivery import Delivery
 from captcha_pipeline.model.job import parse_message
 from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline.store import intake, slots
-from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
+from captcha_pipeline_testing.simulators import SimulatedProvider, SimulatedSite
 from tests.bench.scene import postgres, timed
 from tests.support.rig import Rig
 

@@ -8,7 +8,7 @@ from threading import Event
 
 import psycopg
 
-from captcha_pipeline_cli.simulators import Empty, Reset, Status
+from captcha_pipeline_testing.simulators import Empty, Reset, Status
 from tests.bench.scene import LONGEST_PART, peak_megabytes, postgres, scene
 
 JOBS = 120

@@ -16,8 +16,8 @@ import tests.conftest  # noqa: F401  (keeps every client on loopback)
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.store import Database, DatabaseUnavailable
 from captcha_pipeline.store.migrate import apply_migrations
-from captcha_pipeline_cli.local.postgres import LocalPostgres
-from captcha_pipeline_cli.simulators import SimulatedProvider
+from captcha_pipeline_hosts.local.postgres import LocalPostgres
+from captcha_pipeline_testing.simulators import SimulatedProvider
 from tests.chaos import workload
 from tests.chaos.findings import broken_promises
 from tests.chaos.sabotage import take_out_posting_commit

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from captcha_pipeline_cli.simulators import Refuse, Status
+from captcha_pipeline_testing.simulators import Refuse, Status
 
 
 def broken_promises(job_ids, states, results, sites, dead_letters):

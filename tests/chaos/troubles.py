@@ -1,8 +1,8 @@
 """Trouble at single targets while the others go on, and the operator who deals with holds."""
 
-from captcha_pipeline.admin.operations import operate
+from captcha_pipeline.operations.actions import operate
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline_cli.simulators import Status
+from captcha_pipeline_testing.simulators import Status
 from tests.chaos.workload import target_of
 
 HANDFUL = 20  # breakers.target_misses, and what can be in flight at the mistyped target

@@ -16,11 +16,11 @@ from captcha_pipeline.model.listener import Listener
 from captcha_pipeline.model.states import State
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database, DatabaseUnavailable
-from captcha_pipeline_cli.local.hosting import CONNECTIONS, sweeping
-from captcha_pipeline_cli.local.intake import Intake
-from captcha_pipeline_cli.local.pullers import Pullers
 from captcha_pipeline_functions.batch import handle_batch
 from captcha_pipeline_functions.sqs import give_back
+from captcha_pipeline_hosts.local.intake import Intake
+from captcha_pipeline_hosts.local.pullers import Pullers
+from captcha_pipeline_hosts.local.resources import CONNECTIONS, sweeping
 
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload([__name__, "pytest"])  # each child runs the main script's imports again

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from captcha_pipeline.config import Settings
-from captcha_pipeline_cli.simulators import (
+from captcha_pipeline_testing.simulators import (
     Code,
     Drip,
     Empty,

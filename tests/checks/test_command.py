@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from captcha_pipeline.base.deadline import Deadline
-from captcha_pipeline.config.checks import Check
+from captcha_pipeline.config.check_settings import Check
 from captcha_pipeline.model.delivery import Delivery
 from captcha_pipeline.model.job import Job
-from captcha_pipeline.rules.checks import _SITE_FAULTS
-from captcha_pipeline_cli.simulators import Refuse, Status, Unsolvable
-from captcha_pipeline_functions.checks import publish_checks
+from captcha_pipeline.rules.check_rules import _SITE_FAULTS
+from captcha_pipeline_functions.check_metrics import publish_checks
+from captcha_pipeline_testing.simulators import Refuse, Status, Unsolvable
 from tests.checks.watch import INTERVAL
 from tests.cli.terminal import command, json_lines, words
 from tests.support.rig import to_toml

@@ -2,8 +2,8 @@ import logging
 
 import pytest
 
-from captcha_pipeline.admin.check_notices import headline
-from captcha_pipeline_cli.simulators import Refuse, Status
+from captcha_pipeline.operations.check_notices import headline
+from captcha_pipeline_testing.simulators import Refuse, Status
 
 ONE_FAILURE = {"failures_before_alarm": 1}
 SLOW_RETRIES = {"retry_delay": 30}

@@ -4,7 +4,7 @@ import pytest
 
 from captcha_pipeline.model.delivery import Delivery
 from captcha_pipeline.store.decisions import Refused
-from captcha_pipeline_cli.simulators import Code, Refuse, Reset, Status, Unsolvable
+from captcha_pipeline_testing.simulators import Code, Refuse, Reset, Status, Unsolvable
 from tests.checks.watch import INTERVAL
 
 DAY = 86_400

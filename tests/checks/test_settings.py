@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from captcha_pipeline.admin.check_diagnosis import check_findings
 from captcha_pipeline.config import ConfigError, Settings, load_settings
+from captcha_pipeline.operations.check_diagnosis import check_findings
 from tests.support.rig import to_toml
 
 PAGE = "https://app.example.test/contact"

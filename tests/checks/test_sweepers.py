@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from subprocess import PIPE, Popen
 
-from captcha_pipeline_cli.simulators import Status
+from captcha_pipeline_testing.simulators import Status
 from tests.checks.watch import INTERVAL
 from tests.support.rig import to_toml
 

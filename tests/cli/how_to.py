@@ -8,7 +8,7 @@ import openpyxl
 
 from captcha_pipeline.config import Settings, load_settings
 from tests.cli.terminal import command, words
-from tests.jobfiles.workbooks import by_xlsxwriter
+from tests.sheets.workbooks import by_xlsxwriter
 
 PAGE = Path(__file__).parents[2] / "docs/how-to/spreadsheet-to-results.md"
 # Only the waits are shortened.

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite, Status
+from captcha_pipeline_testing.simulators import SimulatedProvider, SimulatedSite, Status
 from tests.cli.terminal import command, json_lines, words, write_jobs
 from tests.portals.portal import PASSWORD, PASSWORD_ENV, SimulatedPortal
 from tests.support.rig import settings_table, to_toml

@@ -12,8 +12,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from captcha_pipeline_cli.admin import reporting, resolving
-from captcha_pipeline_cli.simulators import Code, Refuse, Reset, Status
+from captcha_pipeline_cli.views import decisions, job_report
+from captcha_pipeline_testing.simulators import Code, Refuse, Reset, Status
 from tests.cli.terminal import command, json_lines, words
 from tests.support.rig import to_toml
 
@@ -194,14 +194,14 @@ def test_the_table_of_results_is_printed_a_page_at_a_time(capsys, monkeypatch):
         assert words(capsys.readouterr().out)[1] == "a waiting"
         yield {"jobs": [{"job_id": "a-longer-id", "state": "failed"}]}
 
-    monkeypatch.setattr(reporting, "pages", pages)
-    reporting.results(SimpleNamespace(open=nullcontext), {}, as_json=False, as_csv=False)
+    monkeypatch.setattr(job_report, "pages", pages)
+    job_report.results(SimpleNamespace(open=nullcontext), {}, as_json=False, as_csv=False)
     assert capsys.readouterr().out == "a-longer-id  failed\n"
 
 
 def test_resolving_in_bulk_goes_on_past_a_job_that_it_refuses(make_rig, tmp_path, monkeypatch):
     rig = make_rig(breakers={"target_misses": 0})
-    monkeypatch.setattr(resolving, "MAX_PAGE", 2)
+    monkeypatch.setattr(decisions, "MAX_PAGE", 2)
     rig.site.inject("post", Status(200, "?"), times=4)
     for job_id in "abcd":
         rig.deliver(rig.site.job(job_id))

@@ -10,12 +10,12 @@ import click
 import openpyxl
 import pytest
 
-from captcha_pipeline.admin.operations import ACTIONS
 from captcha_pipeline.model.states import State
-from captcha_pipeline_cli.admin.reporting import COLUMNS
-from captcha_pipeline_cli.local.state import DEFAULT_STATE, visit_state
+from captcha_pipeline.operations.actions import ACTIONS
 from captcha_pipeline_cli.main import cli
-from captcha_pipeline_cli.simulators import Reset, Status
+from captcha_pipeline_cli.views.job_report import COLUMNS
+from captcha_pipeline_hosts.local.state import DEFAULT_STATE, visit_state
+from captcha_pipeline_testing.simulators import Reset, Status
 from tests.cli.how_to import follow_how_to, results_in
 from tests.cli.terminal import command
 

@@ -10,8 +10,8 @@ from contextlib import ExitStack
 import psycopg
 import pytest
 
-from captcha_pipeline_cli.local.postgres import LocalPostgres
-from captcha_pipeline_cli.simulators import Code, KeepPending, Reset
+from captcha_pipeline_hosts.local.postgres import LocalPostgres
+from captcha_pipeline_testing.simulators import Code, KeepPending, Reset
 from tests.support.rig import to_toml
 
 PATIENT = {"http_timeout": 60, "visibility_timeout": 3600}

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from captcha_pipeline.admin.operations import operate
-from captcha_pipeline_cli.commands import local
-from captcha_pipeline_cli.simulators import Reset, Status
+from captcha_pipeline.operations.actions import operate
+from captcha_pipeline_cli.commands import run
+from captcha_pipeline_testing.simulators import Reset, Status
 from tests.cli.terminal import command, json_lines, words
 from tests.portals.portal import PASSWORD, PASSWORD_ENV, SimulatedPortal
 from tests.support.rig import to_toml
@@ -59,8 +59,8 @@ def test_columns_that_the_form_lacks_are_named_first_and_stop_nothing_without_a_
 
 
 def test_at_a_terminal_a_person_can_say_no(desk, monkeypatch):
-    rig, batch_of = desk(), local.batch_of
-    monkeypatch.setattr(local, "batch_of", lambda *given: replace(batch_of(*given), may_ask=True))
+    rig, batch_of = desk(), run.batch_of
+    monkeypatch.setattr(run, "batch_of", lambda *given: replace(batch_of(*given), may_ask=True))
     assert rig.file("job_id,Notes\na,private\n", input="\n").exit_code == 2
     assert (rig.provider.requests(), rig.site.posts()) == ([], [])
     assert rig.file("job_id,Notes\na,private\n", "--ignore", "Notes").exit_code == 0

@@ -6,10 +6,10 @@ import boto3
 import pytest
 from botocore.stub import Stubber
 
-from captcha_pipeline.admin.operations import ACTIONS
-from captcha_pipeline_cli.admin.stack import Stack
+from captcha_pipeline.operations.actions import ACTIONS
 from captcha_pipeline_cli.send import following, sending
-from captcha_pipeline_cli.simulators import Refuse, Reset
+from captcha_pipeline_client.backends.stack import Stack
+from captcha_pipeline_testing.simulators import Refuse, Reset
 from tests.cli.aws import EmulatedStack, create_stack
 from tests.cli.how_to import follow_how_to, results_in
 from tests.cli.terminal import command, json_lines, words, write_jobs

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from captcha_pipeline_cli.local.state import DEFAULT_STATE, own_state
 from captcha_pipeline_cli.run.state_folder import announce_state
+from captcha_pipeline_hosts.local.state import DEFAULT_STATE, own_state
 from tests.cli.terminal import command
 
 

@@ -14,14 +14,14 @@ import threading
 from pathlib import Path
 from unittest.mock import patch
 
-from captcha_pipeline.operations import ACTIONS, operate
+from captcha_pipeline_cli.jobfiles import JobFile
+from captcha_pipeline_cli.simulators import Code, KeepPending, Refuse, Reset, SimulatedProvider, SimulatedSite, listener
 from captcha_pipeline_cli.state import own_state
 
 import captcha_pipeline
 from captcha_pipeline import Database, Delivery, Pipeline, Settings, apply_migrations, load_settings
-from captcha_pipeline_cli.jobfiles import JobFile
+from captcha_pipeline.operations import ACTIONS, operate
 from captcha_pipeline_cli.main import cli
-from captcha_pipeline_cli.simulators import Code, KeepPending, Refuse, Reset, SimulatedProvider, SimulatedSite, listener
 
 HERE = Path(__file__).with_name("651b79d")
 SITE_PORT = 28651  # a job's hash covers its address, so the tests serve the site here too

@@ -1,26 +1,13 @@
-"""The names, flags and files of commit 651b79d mean what they meant."""
+"""The files of commit 651b79d mean what they meant."""
 
 import pytest
 
-import captcha_pipeline
-from captcha_pipeline import Reason, load_settings
-from captcha_pipeline.admin.operations import ACTIONS
+from captcha_pipeline import load_settings
 from captcha_pipeline.model.job import parse_message
-from captcha_pipeline_cli.jobfiles import JobFile
-from captcha_pipeline_cli.main import cli
+from captcha_pipeline_client.sheets import JobFile
 from tests.compat.conftest import RECORDED, recorded
 
-FILES, INTERFACE = recorded("files.json"), recorded("interface.json")
-
-
-def test_no_public_name_flag_action_or_reason_is_gone():
-    assert [name for name in INTERFACE["names"] if not hasattr(captcha_pipeline, name)] == []
-    assert set(INTERFACE["reasons"]) <= set(Reason)
-    for action, keys in INTERFACE["actions"].items():
-        assert set(keys) <= ACTIONS[action].model_fields.keys(), action
-    for name, flags in INTERFACE["commands"].items():
-        options = {flag for parameter in cli.commands[name].params for flag in parameter.opts}
-        assert {flag for flag in flags if flag.startswith("-")} <= options, name
+FILES = recorded("files.json")
 
 
 @pytest.mark.parametrize("name", FILES["jobs"])

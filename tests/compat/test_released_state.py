@@ -1,21 +1,14 @@
 """What commit 651b79d stored still opens, and the jobs that it left are finished."""
 
 import json
-import re
 
-import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.rows import dict_row
 
 from captcha_pipeline import DeadLetter, Delivery, Done
-from captcha_pipeline.store.migrate import appear_upgraded
-from captcha_pipeline.store.transaction import ADMISSION_LOCK
-from captcha_pipeline_cli.admin.backend import Place
-from captcha_pipeline_cli.local.state import visit_state
+from captcha_pipeline_hosts.local.state import visit_state
 from tests.cli.terminal import command, json_lines
 from tests.compat.conftest import as_far_as, migrations_in, recorded, restore
 from tests.outcomes.reader import ResumingReader
-from tests.support.rig import settings_table, to_toml
 
 STATE = recorded("state.json")
 RELEASED_MIGRATIONS = ["0001_initial.sql"]
@@ -73,64 +66,20 @@ def assert_read_as_the_release_read_it(*place):
     assert read("events") == []
 
 
-def columns_of(connection, schema):
-    rows = connection.execute(
-        "SELECT table_name, column_name, data_type FROM information_schema.columns WHERE table_schema ~ %s", [schema]
-    )
-    return {tuple(row.values()) for row in rows}
-
-
-def test_its_state_folder_is_read_whole_and_left_as_it_was(tmp_path):
+def test_its_state_folder_is_read_whole(tmp_path):
     folder = tmp_path / "state"
     with visit_state(folder, create=True) as conninfo:
         assert as_far_as(STATE["login"], conninfo_to_dict(conninfo)) == STATE["login"]
         assert [name for name in STATE["layout"] if not (folder / name).exists()] == ["owner.lock"]
         restore(conninfo)
         assert_read_as_the_release_read_it("--state", folder)
-        assert migrations_in(conninfo) == RELEASED_MIGRATIONS
 
 
-def test_its_shared_database_is_read_beside_its_workers_and_left_as_it_was(conninfo):
+def test_reading_its_shared_database_says_what_to_upgrade_and_leaves_it_as_it_was(conninfo):
     restore(conninfo)
-    with psycopg.connect(conninfo, row_factory=dict_row) as worker:
-        before = columns_of(worker, "public")
-        worker.execute("SELECT pg_advisory_xact_lock(%s)", [ADMISSION_LOCK])
-        worker.execute("UPDATE captcha_jobs SET detail = 'not committed'")
-        assert_read_as_the_release_read_it("--database-url", conninfo)
-        assert columns_of(worker, "public|^pg_temp") == before
+    result = command("status", "--database-url", conninfo)
+    assert (result.exit_code, "Upgrade its workers" in result.stderr) == (2, True)
     assert migrations_in(conninfo) == RELEASED_MIGRATIONS
-
-
-def test_checks_and_doctor_read_it_too(site_port, make_rig, conninfo, tmp_path):
-    restore(conninfo)
-    rig = make_rig(conninfo=conninfo, site={"port": site_port})
-    table = settings_table(rig.provider, rig.site)
-    table["checks"] = {"contact": {"every": "1h", "pageurl": rig.site.job()["pageurl"]}}
-    (tmp_path / "pipeline.toml").write_text(to_toml(table))
-    flags = ["--database-url", conninfo, "--config", tmp_path / "pipeline.toml"]
-    assert [line["status"] for line in json_lines(command("checks", *flags, "--json"))] == ["new"]
-    assert re.search("database +reachable", command("doctor", *flags).stdout)
-    assert migrations_in(conninfo) == RELEASED_MIGRATIONS
-
-
-def test_a_reader_goes_on_when_it_is_upgraded(conninfo):
-    restore(conninfo)
-    with Place(None, None, None, None, conninfo).open() as reader:
-        assert reader.ask("events")["events"] == []
-        command("cancel", "parked", "--database-url", conninfo)
-        assert [event["job_id"] for event in reader.ask("events")["events"]] == ["parked"]
-
-
-def test_what_stands_in_for_a_table_has_the_columns_that_the_migrations_give_it(conninfo):
-    restore(conninfo)
-    with psycopg.connect(conninfo, row_factory=dict_row) as connection:
-        appear_upgraded(connection)
-        stand_ins = columns_of(connection, "^pg_temp")
-        connection.rollback()
-        command("pause", "--database-url", conninfo)
-        tables = {table for table, *_ in stand_ins}
-        assert "captcha_jobs" in tables
-        assert stand_ins == {column for column in columns_of(connection, "public") if column[0] in tables}
 
 
 def test_a_command_that_writes_upgrades_it(conninfo):

@@ -12,7 +12,7 @@ from dataclasses import replace
 import psycopg
 import pytest
 
-from captcha_pipeline_cli.simulators import Refuse, SimulatedProvider, SimulatedSite
+from captcha_pipeline_testing.simulators import Refuse, SimulatedProvider, SimulatedSite
 from tests.deploy.emulator import eventually
 from tests.deploy.stack import DEPLOY
 from tests.infra.host import documented_app

@@ -11,8 +11,8 @@ from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import Target
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import parse_job
-from captcha_pipeline.target.forms.page import Page
-from captcha_pipeline.target.planning import plan_post
+from captcha_pipeline.sites.forms.page import Page
+from captcha_pipeline.sites.post_plan import plan_post
 from tests.forms.site import WIDGET, form
 
 URL = "https://app.example.test/contact"

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import Target
 from captcha_pipeline.model.job import parse_job
-from captcha_pipeline.target.visit import Visit
+from captcha_pipeline.sites.visit import Visit
 
 WIDGET = '<div class="g-recaptcha" data-sitekey="KEY"></div>'
 

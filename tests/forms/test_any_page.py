@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import parse_job
-from captcha_pipeline.target.forms.page import Page
-from captcha_pipeline.target.html.nesting import walk
-from captcha_pipeline.target.judging.reading import Reading
-from captcha_pipeline.target.planning import review
-from captcha_pipeline.target.surveying import survey
+from captcha_pipeline.sites.forms.page import Page
+from captcha_pipeline.sites.html.nesting import walk
+from captcha_pipeline.sites.judging.page_content import Reading
+from captcha_pipeline.sites.post_plan import review
+from captcha_pipeline.sites.survey import survey
 from tests.forms.bench import SHAPES, TARGET, URL, post_of
 from tests.forms.site import form
 

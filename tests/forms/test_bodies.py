@@ -12,8 +12,8 @@ from captcha_pipeline.config.targets import Csrf
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import parse_job
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.target.forms.page import Page
-from captcha_pipeline.target.planning import plan_post
+from captcha_pipeline.sites.forms.page import Page
+from captcha_pipeline.sites.post_plan import plan_post
 from tests.forms.bench import TARGET, URL
 from tests.forms.site import form, soon
 

@@ -4,7 +4,7 @@ import pytest
 
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.target.html import selecting
+from captcha_pipeline.sites.html import selectors
 from tests.forms.site import WIDGET, form, soon
 
 TOKEN = ("g-recaptcha-response", "TOKEN")
@@ -77,7 +77,7 @@ def test_a_form_that_cannot_be_posted_is_refused_before_the_solve(site, page, jo
 
 
 def test_only_a_selector_that_needs_the_whole_tree_is_limited(site, monkeypatch):
-    monkeypatch.setattr(selecting, "MAX_ELEMENTS", 50)
+    monkeypatch.setattr(selectors, "MAX_ELEMENTS", 50)
     page = "<p>" * 60 + form()
     assert site.visit(page, form="form[method]").open(soon()).sitekey == "KEY"
     with pytest.raises(Permanent, match="more than 50 elements"):

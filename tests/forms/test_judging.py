@@ -3,7 +3,7 @@
 import pytest
 
 from captcha_pipeline.model.verdict import Verdict
-from captcha_pipeline.target import posting
+from captcha_pipeline.sites import post
 from tests.forms.site import Site, hang, redirect, reply, reset, running, soon
 
 ACCEPTED, REFUSED, UNCONFIRMED = Verdict.ACCEPTED, Verdict.REFUSED, Verdict.UNCONFIRMED
@@ -127,7 +127,7 @@ def test_an_error_of_ours_after_sending_leaves_the_post_unconfirmed(site, monkey
     def fail(*args):
         raise KeyError("private")
 
-    monkeypatch.setattr(posting, "judge", fail)
+    monkeypatch.setattr(post, "judge", fail)
     result = site.submit()
     assert (result.verdict, result.http_status) == (UNCONFIRMED, 200)
     assert "private" not in result.detail

@@ -5,7 +5,7 @@ import pytest
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import parse_job
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.target import planning
+from captcha_pipeline.sites import post_plan
 from tests.forms.bench import TARGET
 from tests.forms.site import form, soon
 
@@ -125,4 +125,4 @@ def test_a_review_shows_what_goes_under_each_label_and_what_is_amiss(site):
             {"name": "z", "label": "", "value": "1"},
         ],
     }
-    assert planning.unknown_fields(visit.page(soon()), job, TARGET) == {"Email": "E-mail", "z": None}
+    assert post_plan.unknown_fields(visit.page(soon()), job, TARGET) == {"Email": "E-mail", "z": None}

@@ -7,9 +7,9 @@ import pytest
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import Target
 from captcha_pipeline.model.job import parse_job
-from captcha_pipeline.target.forms.page import Page
-from captcha_pipeline.target.planning import plan_post
-from captcha_pipeline.target.surveying import survey
+from captcha_pipeline.sites.forms.page import Page
+from captcha_pipeline.sites.post_plan import plan_post
+from captcha_pipeline.sites.survey import survey
 from tests.forms.bench import TARGET, URL
 from tests.forms.site import WIDGET
 from tests.forms.test_tokens import TURNSTILE_SCRIPT, V2_SCRIPT, V3, execute, hidden, ours, script

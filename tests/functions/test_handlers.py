@@ -7,10 +7,10 @@ from pathlib import Path
 import boto3
 import pytest
 
-from captcha_pipeline_cli.simulators import Code, Status
-from captcha_pipeline_cli.simulators.pages import FORMS
 from captcha_pipeline_functions import admin, sweeper, worker
 from captcha_pipeline_functions.sqs import in_batches
+from captcha_pipeline_testing.simulators import Code, Status
+from captcha_pipeline_testing.simulators.pages import FORMS
 
 EVENTS = Path(__file__).parents[2] / "events"
 

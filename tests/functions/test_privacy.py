@@ -7,9 +7,9 @@ import json
 import logging
 
 from captcha_pipeline.model.listener import log
-from captcha_pipeline.target.visit import Visit
-from captcha_pipeline_cli.simulators import Code, Refuse, Reset, Status, Unsolvable
+from captcha_pipeline.sites.visit import Visit
 from captcha_pipeline_functions import admin, sweeper, wiring
+from captcha_pipeline_testing.simulators import Code, Refuse, Reset, Status, Unsolvable
 
 VALUE = "a-private-field-value"
 

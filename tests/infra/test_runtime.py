@@ -15,7 +15,7 @@ import pytest
 import trustme
 
 from captcha_pipeline_cdk.assets import DATABASE_CA_FILE, SETTINGS_FILE, build_functions, build_layer, uv
-from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
+from captcha_pipeline_testing.simulators import SimulatedProvider, SimulatedSite
 from tests.infra.host import HOST, PYTHON, database_secret, write_settings
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="awslambdaric and the layer's binaries need Linux")

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from captcha_pipeline_cdk.assets import uv
-from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
+from captcha_pipeline_testing.simulators import SimulatedProvider, SimulatedSite
 from tests.infra.host import ROOT, documented_app
 from tests.infra.template import Template, cfn_lint
 from tests.infra.variants import VARIANTS

@@ -3,8 +3,8 @@
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import Target
 from captcha_pipeline.http.session import Reply
-from captcha_pipeline.target.forms.page import Page
-from captcha_pipeline.target.judging import Answer, Baseline, Conditions, Matches, judge
+from captcha_pipeline.sites.forms.page import Page
+from captcha_pipeline.sites.judging import Answer, Baseline, Conditions, Matches, judge
 
 URL = Url.parse("https://app.example.test/form")
 

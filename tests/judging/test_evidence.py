@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from captcha_pipeline.model.verdict import Verdict
-from captcha_pipeline.target.html.selecting import numbers_in_page
-from captcha_pipeline.target.judging.elements import matching
-from captcha_pipeline.target.judging.outline import Outline
+from captcha_pipeline.sites.html.selectors import numbers_in_page
+from captcha_pipeline.sites.judging.elements import matching
+from captcha_pipeline.sites.judging.outline import Outline
 from tests.judging.offline import judged, page_of, target_with
 
 FORM = '<form method="post"><input name="name"></form>'

@@ -7,9 +7,9 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from pydantic import ValidationError
 
-from captcha_pipeline.admin.lookups import look_up_now
 from captcha_pipeline.config.lookup import Lookup
-from captcha_pipeline_cli.simulators import Reset
+from captcha_pipeline.operations.lookups import look_up_now
+from captcha_pipeline_testing.simulators import Reset
 from tests.cli.terminal import command, json_lines, write_jobs
 from tests.forms.site import form, reply, reset
 from tests.portals.conftest import make_portal, make_portal_rig  # noqa: F401

@@ -7,8 +7,8 @@ import pytest
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import Target
 from captcha_pipeline.model.failures import Hold
-from captcha_pipeline.target import robots
-from captcha_pipeline.target.robots import Robots
+from captcha_pipeline.sites import robots
+from captcha_pipeline.sites.robots import Robots
 from tests.forms.site import redirect, reply, reset, soon
 
 US = "User-agent: captcha-pipeline\n"

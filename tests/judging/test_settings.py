@@ -9,7 +9,7 @@ import trustme
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import ConfigError, Settings, load_settings
 from captcha_pipeline.model.failures import Transient
-from captcha_pipeline.target.fetching import Fetcher
+from captcha_pipeline.sites.site_session import Fetcher
 from tests.forms.site import Site, running, soon
 
 

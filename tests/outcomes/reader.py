@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager, suppress
 
 import psycopg
 
-from captcha_pipeline.admin.operations import operate
 from captcha_pipeline.config import Settings
+from captcha_pipeline.operations.actions import operate
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database, DatabaseUnavailable
 

@@ -10,9 +10,9 @@ import pytest
 from click.testing import CliRunner
 from psycopg.conninfo import make_conninfo
 
-from captcha_pipeline_cli.admin.stack import Stack
+from captcha_pipeline.base.errors import UserError
 from captcha_pipeline_cli.commands import options
-from captcha_pipeline_cli.errors import UserError
+from captcha_pipeline_client.backends.stack import Stack
 from tests.cli.aws import EmulatedStack, create_stack
 from tests.cli.terminal import command, json_lines
 
@@ -53,7 +53,7 @@ def test_following_prints_each_event_at_once_and_outwaits_an_outage(rig, postgre
     [(name,)] = rig.sql("SELECT current_database()")
     rig.deliver("{", "before")
     # The outage must outlast the patience, which is shortened for that.
-    code = "from captcha_pipeline.admin.operations import operate; operate.__defaults__ = (0,)\n"
+    code = "from captcha_pipeline_client.backends import local; local.PATIENCE = 0\n"
     code += "from captcha_pipeline_cli.main import main; main()"
     arguments = [sys.executable, "-c", code, "events", "--follow", "--json", "--database-url", rig.conninfo]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as follower:
@@ -70,26 +70,29 @@ def test_following_prints_each_event_at_once_and_outwaits_an_outage(rig, postgre
 
 def test_reading_creates_no_table(conninfo):
     result = command("status", "--database-url", conninfo)
-    assert (result.exit_code, "has no tables" in result.stderr) == (0, True)
+    assert (result.exit_code, "has no tables" in result.stderr) == (2, True)
     with psycopg.connect(conninfo) as connection:
         assert connection.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall() == []
 
 
-def test_a_role_that_may_only_select_reads_a_database_of_a_newer_release(rig):
+@pytest.mark.parametrize("arguments", ["status", "pause", "cancel a"])
+def test_a_database_of_a_newer_release_is_refused_and_left_as_it_was(rig, arguments):
+    rig.sql("INSERT INTO captcha_migrations VALUES ('9999_later.sql')")
+    result = command(*arguments.split(), "--database-url", rig.conninfo)
+    assert (result.exit_code, "Upgrade captcha-pipeline here" in result.stderr) == (2, True)
+    assert rig.sql("SELECT * FROM captcha_gates WHERE until > now()") == []
+
+
+def test_a_role_that_may_only_select_can_read(rig):
     rig.deliver(rig.site.job("a"))
     [(role,)] = rig.sql("SELECT 'reader_' || current_database()")
-    rig.sql(f"""
-        INSERT INTO captcha_migrations VALUES ('9999_later.sql');
-        ALTER TABLE captcha_jobs ADD later text;
-        UPDATE captcha_jobs SET reason = 'later_reason', type = 'later_type';
-        INSERT INTO captcha_events (kind, detail) VALUES ('Later kind', '{{"name": 7}}');
-        CREATE ROLE {role} LOGIN""")
+    rig.sql(f"CREATE ROLE {role} LOGIN")
     where = ("--database-url", make_conninfo(rig.conninfo, user=role))
     refused = command("status", *where)
     assert (refused.exit_code, "permission denied" in refused.stderr) == (2, True)
 
     rig.sql(f"GRANT SELECT ON ALL TABLES IN SCHEMA public TO {role}")
-    shown = {"status": "later_type", "show a": "later_reason", "results": "later_reason", "events": "Later kind"}
+    shown = {"status": "recaptcha_v2", "show a": "succeeded", "results": "succeeded", "events": "Job ended"}
     for arguments, word in shown.items():
         result = command(*arguments.split(), *where)
         assert (result.exit_code, word in result.stdout) == (0, True), result.output

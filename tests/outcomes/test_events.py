@@ -13,7 +13,7 @@ from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.events import CheckChanged
 from captcha_pipeline.store import events
 from captcha_pipeline.store.decisions import Refused
-from captcha_pipeline_cli.simulators import Code, Reset
+from captcha_pipeline_testing.simulators import Code, Reset
 from tests.outcomes.reader import ResumingReader
 from tests.outcomes.schemas import validate
 

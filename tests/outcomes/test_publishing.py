@@ -8,8 +8,8 @@ from uuid import uuid4
 import boto3
 import pytest
 
-from captcha_pipeline_cli.simulators import Reset
 from captcha_pipeline_functions import admin, wiring
+from captcha_pipeline_testing.simulators import Reset
 from tests.outcomes.conftest import sweep
 from tests.outcomes.schemas import validate
 

@@ -15,7 +15,7 @@ import trustme
 from flask import Flask
 from flask_wtf import FlaskForm, RecaptchaField
 
-from captcha_pipeline_cli.simulators import SimulatedProvider
+from captcha_pipeline_testing.simulators import SimulatedProvider
 from tests.cli.terminal import command
 
 HOW_TO = Path(__file__).parents[2] / "docs/how-to/test-your-application.md"

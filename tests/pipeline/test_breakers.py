@@ -6,7 +6,7 @@ import pytest
 
 from captcha_pipeline.config import Target
 from captcha_pipeline.model.delivery import Retry
-from captcha_pipeline_cli.simulators import Code, SimulatedSite, Status
+from captcha_pipeline_testing.simulators import Code, SimulatedSite, Status
 
 
 def shut_gates(rig):

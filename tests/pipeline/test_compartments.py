@@ -1,7 +1,7 @@
 """One type's trouble stays its own."""
 
 from captcha_pipeline.model.delivery import DeadLetter, Done
-from captcha_pipeline_cli.simulators import KeepPending
+from captcha_pipeline_testing.simulators import KeepPending
 
 
 def test_other_types_keep_flowing_past_a_slow_types_backlog(make_rig):

@@ -9,8 +9,8 @@ import pytest
 from captcha_pipeline.base import deadline
 from captcha_pipeline.base.version import __version__
 from captcha_pipeline.model.delivery import DeadLetter, Delivery, Done, Retry
-from captcha_pipeline.provider import solving
-from captcha_pipeline_cli.simulators import Code, Empty, KeepPending, Refuse, Reset, Status, Unsolvable
+from captcha_pipeline.provider import solve
+from captcha_pipeline_testing.simulators import Code, Empty, KeepPending, Refuse, Reset, Status, Unsolvable
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_polls_come_no_later_than_the_cadence(make_rig, monkeypatch):
     rig.provider.inject("submit", KeepPending())
     began, pauses = time.monotonic(), []
     clock = SimpleNamespace(monotonic=lambda: began + sum(pauses), sleep=pauses.append)
-    for module in (solving, deadline):
+    for module in (solve, deadline):
         monkeypatch.setattr(module, "time", clock)
     rig.deliver(rig.site.job())
     assert len(rig.provider.polls()) == 5

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from captcha_pipeline.admin.operations import ACTIONS, operate
 from captcha_pipeline.config import Settings
+from captcha_pipeline.operations.actions import ACTIONS, operate
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database
 from captcha_pipeline.store.decisions import Refused
-from captcha_pipeline_cli.simulators import Code, Reset, Status, Unsolvable
+from captcha_pipeline_testing.simulators import Code, Reset, Status, Unsolvable
 
 EVENTS = Path(__file__).parents[2] / "events"
 

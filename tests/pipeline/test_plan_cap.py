@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from captcha_pipeline_cli.simulators import Code, Empty, KeepPending, Reset, Status
+from captcha_pipeline_testing.simulators import Code, Empty, KeepPending, Reset, Status
 
 WAYS_OF_BEING_FULL = ["queue", "ERROR_ZERO_BALANCE", "ERROR_NO_SLOT_AVAILABLE"]
 

@@ -7,7 +7,7 @@ from email.utils import formatdate
 import pytest
 
 from captcha_pipeline.model.delivery import Done
-from captcha_pipeline_cli.simulators import KeepPending, Status
+from captcha_pipeline_testing.simulators import KeepPending, Status
 
 
 def test_submits_per_second_holds_across_workers(make_rig):

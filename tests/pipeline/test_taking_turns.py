@@ -10,7 +10,7 @@ from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline.store import backlog, claims, upkeep
 from captcha_pipeline.store.slots import Slot
-from captcha_pipeline_cli.simulators import Code, KeepPending, Status
+from captcha_pipeline_testing.simulators import Code, KeepPending, Status
 
 
 def pulling(rig):

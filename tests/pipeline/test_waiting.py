@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from captcha_pipeline.model.delivery import DeadLetter, Done
-from captcha_pipeline_cli.simulators import Code, Status
+from captcha_pipeline_testing.simulators import Code, Status
 
 
 def park(rig, *jobs):

@@ -22,11 +22,11 @@ import boto3
 import tests.conftest  # noqa: F401  (keeps the AWS clients on loopback)
 from captcha_pipeline import Database, Delivery, Pipeline, Settings, apply_migrations
 from captcha_pipeline.model.attachments import MAX_ATTACHED_BYTES
-from captcha_pipeline.target.attachments import Folder
-from captcha_pipeline_cli.local.postgres import LocalPostgres
-from captcha_pipeline_cli.simulators import SimulatedProvider
+from captcha_pipeline.sites.attachments import Folder
 from captcha_pipeline_functions import worker  # noqa: F401
 from captcha_pipeline_functions.attachments import Bucket
+from captcha_pipeline_hosts.local.postgres import LocalPostgres
+from captcha_pipeline_testing.simulators import SimulatedProvider
 from tests.portals.portal import PASSWORD, SimulatedPortal
 from tests.support.aws import moto_server
 from tests.support.rig import settings_table

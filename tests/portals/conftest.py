@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from captcha_pipeline_cli.simulators import SimulatedProvider
+from captcha_pipeline_testing.simulators import SimulatedProvider
 from tests.portals.portal import PASSWORD, PASSWORD_ENV, SimulatedPortal
 from tests.promises.stage import Stage
 from tests.support.rig import Rig

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from html import escape
 from urllib.parse import quote
 
-from captcha_pipeline_cli.simulators import Simulator
-from captcha_pipeline_cli.simulators.wire import Response
+from captcha_pipeline_testing.simulators import Simulator
+from captcha_pipeline_testing.simulators.wire import Response
 
 USER = "acme-filings"
 PASSWORD = "correct h0rse & b\u00e4ttery"

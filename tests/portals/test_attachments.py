@@ -9,8 +9,8 @@ from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.attachments import MAX_ATTACHED_BYTES
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import InvalidJob, parse_job
-from captcha_pipeline.target.attachments import Folder, read_attachments
-from captcha_pipeline_cli.jobfiles.attachments import AttachedFiles
+from captcha_pipeline.sites.attachments import Folder, read_attachments
+from captcha_pipeline_client.sheets.attachments import AttachedFiles
 
 CONTENT = b"%PDF \xff\x00\r\n"
 DIGEST = sha256(CONTENT).hexdigest()

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from captcha_pipeline_cli.simulators import Reset
+from captcha_pipeline_testing.simulators import Reset
 from tests.chaos.worker import Worker
 from tests.promises.boundaries import watch_commits
 

@@ -5,7 +5,7 @@ import shlex
 from hashlib import sha256
 from pathlib import Path
 
-from captcha_pipeline_cli.simulators import Reset
+from captcha_pipeline_testing.simulators import Reset
 from tests.cli.terminal import command
 from tests.portals.portal import PASSWORD
 from tests.support.rig import to_toml

@@ -9,9 +9,9 @@ import pytest
 from captcha_pipeline.config.aws import password_secret_name
 from captcha_pipeline.model.attachments import MAX_ATTACHED_BYTES
 from captcha_pipeline.model.failures import Permanent, Transient
+from captcha_pipeline.sites.visits import Visits
 from captcha_pipeline.store.sign_ins import StoredLedger
-from captcha_pipeline.target.visits import Visits
-from captcha_pipeline_cli.admin.stack import Stack
+from captcha_pipeline_client.backends.stack import Stack
 from captcha_pipeline_functions.attachments import Bucket
 from captcha_pipeline_functions.passwords import fetch_password
 from tests.cli.aws import EmulatedStack

@@ -12,7 +12,7 @@ from captcha_pipeline.model.delivery import Delivery
 from captcha_pipeline.model.job import parse_job
 from captcha_pipeline.store import DatabaseUnavailable
 from captcha_pipeline.store.sign_ins import StoredLedger
-from captcha_pipeline_cli.simulators import Reset, Status
+from captcha_pipeline_testing.simulators import Reset, Status
 from tests.portals.portal import PASSWORD, PASSWORD_ENV
 from tests.promises.boundaries import cut_connection
 

@@ -9,8 +9,8 @@ from captcha_pipeline.config import Settings
 from captcha_pipeline.model.failures import Failure, Hold, Transient
 from captcha_pipeline.model.job import parse_job
 from captcha_pipeline.model.verdict import Verdict
-from captcha_pipeline.target.visits import Visits
-from captcha_pipeline_cli.simulators import Reset, Status
+from captcha_pipeline.sites.visits import Visits
+from captcha_pipeline_testing.simulators import Reset, Status
 from tests.portals.portal import PASSWORD, PASSWORD_ENV, USER, WIDGET
 
 BOXES = '<input name="u"><input type="password" name="p">'

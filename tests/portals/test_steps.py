@@ -5,10 +5,10 @@ from hashlib import sha256
 
 import pytest
 
+from captcha_pipeline.sites.attachments import Folder
+from captcha_pipeline.sites.visits import Visits
 from captcha_pipeline.store.sign_ins import StoredLedger
-from captcha_pipeline.target.attachments import Folder
-from captcha_pipeline.target.visits import Visits
-from captcha_pipeline_cli.simulators import Reset, Status
+from captcha_pipeline_testing.simulators import Reset, Status
 from tests.portals.portal import USER, Filing
 
 CONTENT = bytes(range(256)) * 4 + b"\r\n--\n"

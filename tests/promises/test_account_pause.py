@@ -2,7 +2,7 @@
 
 import pytest
 
-from captcha_pipeline_cli.simulators import Code
+from captcha_pipeline_testing.simulators import Code
 
 
 def test_a_wrong_key_pauses_after_at_most_one_call_a_thread_and_loses_nothing(make_stage, in_background):

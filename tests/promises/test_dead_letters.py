@@ -3,7 +3,7 @@
 import pytest
 
 from captcha_pipeline.config import MAX_RECEIVES
-from captcha_pipeline_cli.simulators import Code, Refuse, Reset, Status
+from captcha_pipeline_testing.simulators import Code, Refuse, Reset, Status
 
 BAD_SITEKEY = Code("ERROR_WRONG_GOOGLEKEY")
 

@@ -6,7 +6,7 @@ import pytest
 
 from captcha_pipeline.model.captcha_types import TRAITS, CaptchaType
 from captcha_pipeline.store.decisions import Refused
-from captcha_pipeline_cli.simulators import Delay, Drip, Hang, Refuse, Reset, Status
+from captcha_pipeline_testing.simulators import Delay, Drip, Hang, Refuse, Reset, Status
 
 CUT_OFF = [
     Reset(after=True),

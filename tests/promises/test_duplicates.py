@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from captcha_pipeline_cli.simulators import Refuse
+from captcha_pipeline_testing.simulators import Refuse
 
 
 def assert_ran_once(stage):

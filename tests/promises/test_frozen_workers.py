@@ -2,7 +2,7 @@
 
 import pytest
 
-from captcha_pipeline_cli.simulators import Refuse
+from captcha_pipeline_testing.simulators import Refuse
 
 # A frozen process's clock runs on. Where it does not, as in a suspended machine, the fence alone must hold.
 either_clock = pytest.mark.parametrize("clock_skips", [51, 0], ids=["clock ran", "clock stood"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from captcha_pipeline_cli.simulators import Refuse, Reset
+from captcha_pipeline_testing.simulators import Refuse, Reset
 from tests.promises.boundaries import watch_commits
 
 # For a kill just before and just after each commit: the job's end, the tasks bought, and the posts that arrived.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from captcha_pipeline_cli.simulators import Code, Refuse, Reset, Status
+from captcha_pipeline_testing.simulators import Code, Refuse, Reset, Status
 from tests.promises.boundaries import cut_connection
 from tests.promises.test_killed_workers import AROUND_COMMITS
 

@@ -8,7 +8,7 @@ import pytest
 from captcha_pipeline.base.secret import Secret
 from captcha_pipeline.model.delivery import Retry
 from captcha_pipeline.store.decisions import Refused
-from captcha_pipeline_cli.simulators import Code, KeepPending, Refuse, Reset, SimulatedSite, Status, Unsolvable
+from captcha_pipeline_testing.simulators import Code, KeepPending, Refuse, Reset, SimulatedSite, Status, Unsolvable
 
 
 def states(stage, target="site"):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pika
 
-from captcha_pipeline_cli.worker.amqp_queues import DEAD_LETTERS, JOBS
+from captcha_pipeline_hosts.worker.amqp_queues import DEAD_LETTERS, JOBS
 
 USER, PASSWORD = "pipeline", "s3cret-of-the-broker"
 # Debian's /usr/sbin wrappers switch to the system's own user and folders.

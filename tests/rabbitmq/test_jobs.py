@@ -5,10 +5,10 @@ import re
 import shlex
 from pathlib import Path
 
-from captcha_pipeline_cli.local.hosting import handler_count
-from captcha_pipeline_cli.simulators import KeepPending, Refuse, Unsolvable
-from captcha_pipeline_cli.worker.amqp_queues import DEAD_LETTERS, JOBS
-from captcha_pipeline_cli.worker.rabbitmq import PREFETCH, RabbitMq
+from captcha_pipeline_hosts.local.resources import handler_count
+from captcha_pipeline_hosts.worker.amqp_queues import DEAD_LETTERS, JOBS
+from captcha_pipeline_hosts.worker.rabbitmq import PREFETCH, RabbitMq
+from captcha_pipeline_testing.simulators import KeepPending, Refuse, Unsolvable
 from tests.worker.process import wait_for_state
 
 MANUAL = Path(__file__).parents[2] / "docs/how-to/worker.md"

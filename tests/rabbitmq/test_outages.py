@@ -8,11 +8,11 @@ from queue import SimpleQueue
 import pytest
 
 from captcha_pipeline.model.delivery import DeadLetter, Done, Retry
-from captcha_pipeline_cli.local.intake import Intake
-from captcha_pipeline_cli.simulators import KeepPending, Refuse
-from captcha_pipeline_cli.worker import amqp_link, amqp_queues
-from captcha_pipeline_cli.worker.amqp_queues import DEAD_LETTERS, JOBS
-from captcha_pipeline_cli.worker.rabbitmq import RabbitMq
+from captcha_pipeline_hosts.local.intake import Intake
+from captcha_pipeline_hosts.worker import amqp_link, amqp_queues
+from captcha_pipeline_hosts.worker.amqp_queues import DEAD_LETTERS, JOBS
+from captcha_pipeline_hosts.worker.rabbitmq import RabbitMq
+from captcha_pipeline_testing.simulators import KeepPending, Refuse
 from tests.rabbitmq.broker import PASSWORD
 from tests.worker.process import resume, wait_for_state
 

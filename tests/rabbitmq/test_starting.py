@@ -2,7 +2,7 @@
 
 import socket
 
-from captcha_pipeline_cli.worker.amqp_queues import JOBS
+from captcha_pipeline_hosts.worker.amqp_queues import JOBS
 from tests.rabbitmq.broker import PASSWORD
 
 

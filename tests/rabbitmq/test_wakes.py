@@ -5,11 +5,11 @@ from contextlib import closing
 
 import pytest
 
-from captcha_pipeline_cli.local.intake import Intake
-from captcha_pipeline_cli.worker import amqp_link, amqp_wakes
-from captcha_pipeline_cli.worker.amqp_queues import JOBS
-from captcha_pipeline_cli.worker.amqp_wakes import WakeNotConfirmed
-from captcha_pipeline_cli.worker.rabbitmq import RabbitMq
+from captcha_pipeline_hosts.local.intake import Intake
+from captcha_pipeline_hosts.worker import amqp_link, amqp_wakes
+from captcha_pipeline_hosts.worker.amqp_queues import JOBS
+from captcha_pipeline_hosts.worker.amqp_wakes import WakeNotConfirmed
+from captcha_pipeline_hosts.worker.rabbitmq import RabbitMq
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import psycopg
 
-from captcha_pipeline_cli.simulators import Hold
+from captcha_pipeline_testing.simulators import Hold
 from tests.support.rig import TIMING, to_toml
 
 USER, PASSWORD = "Acme", "a l0ng & unüsual phrase"

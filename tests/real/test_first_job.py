@@ -13,7 +13,7 @@ import openpyxl
 import pytest
 
 from captcha_pipeline.config import Settings
-from captcha_pipeline_cli.simulators import SimulatedProvider
+from captcha_pipeline_testing.simulators import SimulatedProvider
 from tests.cli.terminal import command, json_lines
 from tests.real.portal_trial import serving
 from tests.support.postgres import free_port

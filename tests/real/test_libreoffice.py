@@ -1,4 +1,4 @@
-"""Workbooks to and from a real LibreOffice. As a program, it saves the samples of tests/jobfiles again."""
+"""Workbooks to and from a real LibreOffice. As a program, it saves the samples of tests/sheets again."""
 
 import csv
 import shutil
@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from captcha_pipeline_cli.errors import UserError
-from captcha_pipeline_cli.jobfiles import JobFile
-from captcha_pipeline_cli.jobfiles.results_file import ResultsFile
+from captcha_pipeline.base.errors import UserError
 from captcha_pipeline_cli.output.printing import print_csv
-from tests.jobfiles import workbooks
-from tests.jobfiles.workbooks import CLEAN_CSV, NUMBER_ROWS, NUMBERS, OFFICE, OFFICE_ROWS, PAGE, by_openpyxl
+from captcha_pipeline_client.sheets import JobFile
+from captcha_pipeline_client.sheets.results_file import ResultsFile
+from tests.sheets import workbooks
+from tests.sheets.workbooks import CLEAN_CSV, NUMBER_ROWS, NUMBERS, OFFICE, OFFICE_ROWS, PAGE, by_openpyxl
 
 AS_SHOWN = "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,false,true,true"
 WORDS = ["=1+1", "x;=1+1", 'x;"=1+1', "x\n=1+1", "x; =1+1", "x,=1+1"]

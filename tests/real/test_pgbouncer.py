@@ -14,8 +14,8 @@ from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from captcha_pipeline import Database, apply_migrations
 from captcha_pipeline.base.deadline import Deadline
-from captcha_pipeline_cli.local.postgres_programs import Account
 from captcha_pipeline_functions.secrets import RDS_CA, fetch_conninfo
+from captcha_pipeline_hosts.local.postgres_programs import Account
 from tests.outcomes.reader import ResumingReader
 from tests.support.postgres import free_port
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from captcha_pipeline.model.delivery import Delivery
-from captcha_pipeline_cli.simulators import SimulatedProvider
+from captcha_pipeline_testing.simulators import SimulatedProvider
 from tests.cli.terminal import command, write_jobs
 from tests.portals.portal import PASSWORD, PASSWORD_ENV, SimulatedPortal
 from tests.support.rig import Rig, to_toml

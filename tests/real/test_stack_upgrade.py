@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from captcha_pipeline_cli.simulators import Refuse, SimulatedProvider, SimulatedSite
+from captcha_pipeline_testing.simulators import Refuse, SimulatedProvider, SimulatedSite
 from tests.deploy.account import emulated_account
 from tests.deploy.emulator import eventually
 from tests.deploy.stack import DEPLOY

@@ -10,7 +10,7 @@ from subprocess import PIPE, Popen
 import pytest
 
 from captcha_pipeline.config import Settings
-from captcha_pipeline_cli.simulators import Code, Status
+from captcha_pipeline_testing.simulators import Code, Status
 from tests.checks.watch import Watch, Webhook
 from tests.worker.process import workers
 

@@ -5,7 +5,7 @@ from hashlib import sha256
 
 import pytest
 
-from captcha_pipeline_cli.simulators import SimulatedProvider
+from captcha_pipeline_testing.simulators import SimulatedProvider
 from tests.real.portal_trial import USER, Desk, outcomes, states
 from tests.real.wiki import running_wiki
 

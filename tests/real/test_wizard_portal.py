@@ -9,7 +9,7 @@ from hashlib import sha256
 
 import pytest
 
-from captcha_pipeline_cli.simulators import SimulatedProvider
+from captcha_pipeline_testing.simulators import SimulatedProvider
 from tests.real.portal_trial import USER, Desk, outcomes, serving, states
 from tests.support.postgres import free_port
 

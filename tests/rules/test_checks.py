@@ -2,10 +2,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from captcha_pipeline.config.checks import Check
+from captcha_pipeline.config.check_settings import Check
 from captcha_pipeline.model.states import Reason, State
-from captcha_pipeline.rules import checks as rules
-from captcha_pipeline.rules.checks import Health, Result, Run, Status
+from captcha_pipeline.rules import check_rules as rules
+from captcha_pipeline.rules.check_rules import Health, Result, Run, Status
 
 FRIDAY_NOON = datetime(2027, 1, 8, 12, tzinfo=UTC)
 DAY = 24 * 60

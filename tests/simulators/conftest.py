@@ -1,6 +1,6 @@
 import pytest
 
-from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
+from captcha_pipeline_testing.simulators import SimulatedProvider, SimulatedSite
 from tests.simulators.client import Visit
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 
-from captcha_pipeline_cli.simulators import Delay, Drip, Empty, Hang, Hold, Refuse, Reset, SimulatedSite, Status
+from captcha_pipeline_testing.simulators import Delay, Drip, Empty, Hang, Hold, Refuse, Reset, SimulatedSite, Status
 from tests.simulators.client import session, submit
 
 

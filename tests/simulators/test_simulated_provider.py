@@ -4,7 +4,7 @@ from math import inf
 
 import pytest
 
-from captcha_pipeline_cli.simulators import KeepPending, SimulatedProvider, Unsolvable
+from captcha_pipeline_testing.simulators import KeepPending, SimulatedProvider, Unsolvable
 from tests.simulators.client import PAGE, call, poll, session, submit
 
 

@@ -8,7 +8,7 @@ import requests
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.job import parse_job
-from captcha_pipeline_cli.simulators import Status
+from captcha_pipeline_testing.simulators import Status
 from tests.simulators.client import PAGE, session
 
 KINDS = [{"type": type} for type in ("recaptcha_v2", "recaptcha_v3", "turnstile", "hcaptcha", "image")]

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 from captchaai import CaptchaAI, exceptions
 
-from captcha_pipeline_cli.simulators import Code, Unsolvable, picture
+from captcha_pipeline_testing.simulators import Code, Unsolvable, picture
 from tests.simulators.client import PAGE
 
 IMAGE = picture.draw("seed", None)

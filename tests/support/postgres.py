@@ -11,7 +11,7 @@ from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from captcha_pipeline import Database, apply_migrations
-from captcha_pipeline_cli.local.postgres import LocalPostgres
+from captcha_pipeline_hosts.local.postgres import LocalPostgres
 
 FAST = {"fsync": "off", "full_page_writes": "off", "shared_buffers": "32MB"}
 _database_numbers = count()

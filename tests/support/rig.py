@@ -9,15 +9,15 @@ import psycopg
 import pytest
 from psycopg.rows import namedtuple_row
 
-from captcha_pipeline.admin.operations import operate
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.delivery import Delivery
 from captcha_pipeline.model.listener import Listener
+from captcha_pipeline.operations.actions import operate
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database
 from captcha_pipeline.store.migrate import apply_migrations
-from captcha_pipeline_cli.local.hosting import handler_count, sweeping
-from captcha_pipeline_cli.simulators import SimulatedProvider, SimulatedSite
+from captcha_pipeline_hosts.local.resources import handler_count, sweeping
+from captcha_pipeline_testing.simulators import SimulatedProvider, SimulatedSite
 from tests.support.local_queue import LocalQueue, local_workers
 
 # Waits are short. Limits are long, so that a busy machine does not trip them; a test of a limit lowers it.

@@ -8,7 +8,7 @@ import sys
 import threading
 from contextlib import ExitStack, contextmanager
 
-from captcha_pipeline.admin.operations import operate
+from captcha_pipeline.operations.actions import operate
 from captcha_pipeline.pipeline import Pipeline
 from tests.support.rig import to_toml
 

@@ -5,9 +5,9 @@ from functools import partial
 import pytest
 
 from captcha_pipeline.config import Settings
-from captcha_pipeline_cli.jobfiles import JobFile
-from captcha_pipeline_cli.run.runner import Runner
-from captcha_pipeline_cli.simulators import Reset, Status
+from captcha_pipeline_client.batches.runner import Runner
+from captcha_pipeline_client.sheets import JobFile
+from captcha_pipeline_testing.simulators import Reset, Status
 from tests.cli.terminal import write_jobs
 from tests.portals.portal import PASSWORD, PASSWORD_ENV, SimulatedPortal
 

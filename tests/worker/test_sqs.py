@@ -3,9 +3,9 @@
 import signal
 from contextlib import closing
 
-from captcha_pipeline_cli.local.intake import Intake
-from captcha_pipeline_cli.simulators import KeepPending, Unsolvable
-from captcha_pipeline_cli.worker.sqs import Sqs
+from captcha_pipeline_hosts.local.intake import Intake
+from captcha_pipeline_hosts.worker.sqs import Sqs
+from captcha_pipeline_testing.simulators import KeepPending, Unsolvable
 from tests.worker.process import resume, wait_for_state
 
 
@@ -134,7 +134,7 @@ def test_a_restart_does_not_lift_a_pause_and_resume_does(rig, sqs, launch):
 
 def test_a_message_that_postgres_is_slow_to_record_stays_hidden(rig, sqs, monkeypatch):
     monkeypatch.setenv("AWS_ENDPOINT_URL", sqs.url)
-    monkeypatch.setattr("captcha_pipeline_cli.worker.sqs._FIRST_VISIBILITY", 1)
+    monkeypatch.setattr("captcha_pipeline_hosts.worker.sqs._FIRST_VISIBILITY", 1)
     url, _ = sqs.make_queues()
     sqs.send(url, rig.site.job("a"))
     with closing(Sqs(url)) as transport, Intake(rig.pipeline) as intake:

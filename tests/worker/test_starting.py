@@ -6,11 +6,11 @@ import traceback
 import pytest
 from click.testing import CliRunner
 
+from captcha_pipeline.base.errors import UserError
 from captcha_pipeline_cli.commands.worker import worker
-from captcha_pipeline_cli.errors import UserError
-from captcha_pipeline_cli.worker import host
-from captcha_pipeline_cli.worker.amqp_link import read_url
-from captcha_pipeline_cli.worker.sqs import Sqs
+from captcha_pipeline_hosts.worker import host
+from captcha_pipeline_hosts.worker.amqp_link import read_url
+from captcha_pipeline_hosts.worker.sqs import Sqs
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ from captcha_pipeline.model.listener import Listener
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.provider.client import Kind, Provider, ProviderReply, classify
+from captcha_pipeline.sites.attachments import Folder
 from captcha_pipeline.store import Database, DatabaseUnavailable
 from captcha_pipeline.store.migrate import apply_migrations
-from captcha_pipeline.target.attachments import Folder
 
 __all__ = [
     "CaptchaType",

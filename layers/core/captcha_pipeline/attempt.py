@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from captcha_pipeline.admin.context import Context
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.model.captcha_types import TRAITS, Challenge
@@ -15,14 +14,15 @@ from captcha_pipeline.model.failures import Failure, LeaseLost, Permanent, Trans
 from captcha_pipeline.model.listener import AttemptReport, log, log_unexpected
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.model.verdict import PostResult, Verdict
+from captcha_pipeline.operations.context import Context
 from captcha_pipeline.provider.key import read_key
-from captcha_pipeline.provider.solving import Solve, Token
+from captcha_pipeline.provider.solve import Solve, Token
 from captcha_pipeline.rules.attempt_ends import failure_from
+from captcha_pipeline.sites.visit import Visit
 from captcha_pipeline.store import DatabaseUnavailable, attempts
 from captcha_pipeline.store.claims import Claim
 from captcha_pipeline.store.slot_keeper import SlotKeeper
 from captcha_pipeline.store.slots import GateShut
-from captcha_pipeline.target.visit import Visit
 
 MAX_POSTS = 5  # of a form in steps
 

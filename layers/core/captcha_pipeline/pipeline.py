@@ -15,15 +15,15 @@ from captcha_pipeline.model.job import InvalidJob, parse_message
 from captcha_pipeline.model.listener import Listener, log, log_unexpected
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.rules.lanes import Lane
+from captcha_pipeline.sites.account import Passwords
+from captcha_pipeline.sites.robots import Robots
+from captcha_pipeline.sites.visits import Visits
 from captcha_pipeline.store import Database, DatabaseUnavailable, SendWakes, Store, claims, intake
 from captcha_pipeline.store.claims import Claim, Wanted
 from captcha_pipeline.store.records import NewerRecord
 from captcha_pipeline.store.sign_ins import StoredLedger
 from captcha_pipeline.store.slots import Slot
 from captcha_pipeline.sweep import sweep
-from captcha_pipeline.target.account import Passwords
-from captcha_pipeline.target.robots import Robots
-from captcha_pipeline.target.visits import Visits
 
 
 class Pipeline:

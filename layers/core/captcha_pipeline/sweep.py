@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from captcha_pipeline.admin.check_notices import send_notices
-from captcha_pipeline.admin.checks import run_checks
-from captcha_pipeline.admin.context import Context
-from captcha_pipeline.admin.lookups import look_up_due
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.failures import Wait
 from captcha_pipeline.model.listener import log_unexpected
 from captcha_pipeline.model.states import Reason
+from captcha_pipeline.operations.check_notices import send_notices
+from captcha_pipeline.operations.check_operations import run_checks
+from captcha_pipeline.operations.context import Context
+from captcha_pipeline.operations.lookups import look_up_due
 from captcha_pipeline.provider.client import Kind, Provider, ProviderReply, ThreadsInfo
 from captcha_pipeline.provider.key import read_key
 from captcha_pipeline.rules.lanes import ACCOUNT_GATE, PROVIDER_GATE, Gate

@@ -1,9 +1,9 @@
 """pipeline.toml."""
 
 from captcha_pipeline.config.aws import AwsSettings
-from captcha_pipeline.config.checks import Check
+from captcha_pipeline.config.check_settings import Check
 from captcha_pipeline.config.loading import ConfigError, load_settings, settings_path
-from captcha_pipeline.config.rules import Rule
+from captcha_pipeline.config.reply_rules import Rule
 from captcha_pipeline.config.settings import MAX_RECEIVES, Settings
 from captcha_pipeline.config.targets import Target
 

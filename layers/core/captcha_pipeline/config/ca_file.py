@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from captcha_pipeline.base.validation import Model
-from captcha_pipeline.config.rules import Text
+from captcha_pipeline.config.reply_rules import Text
 
 MAX_BYTES = 1024 * 1024
 _CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")

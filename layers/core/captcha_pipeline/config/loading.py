@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from captcha_pipeline.base.validation import printable, problems_in
 from captcha_pipeline.config.ca_file import read_certificates
-from captcha_pipeline.config.checks import parse_notify_url
+from captcha_pipeline.config.check_settings import parse_notify_url
 from captcha_pipeline.config.settings import MAX_THREADS, Settings
 
 MAX_FILE_BYTES = 1024 * 1024

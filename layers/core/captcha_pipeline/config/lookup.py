@@ -9,7 +9,7 @@ from pydantic import model_validator
 
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import Model, printable
-from captcha_pipeline.config.rules import Rules, Text
+from captcha_pipeline.config.reply_rules import Rules, Text
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _KNOWN = re.compile(r"job_id|(fields|metadata)\..+")

@@ -9,7 +9,7 @@ from pydantic import Field, StrictBool, StringConstraints, field_validator, mode
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import Model
 from captcha_pipeline.config.aws import AwsSettings
-from captcha_pipeline.config.checks import Check, CheckName, NotifyUrl, require_runnable
+from captcha_pipeline.config.check_settings import Check, CheckName, NotifyUrl, require_runnable
 from captcha_pipeline.config.targets import Target
 from captcha_pipeline.model.captcha_types import TRAITS, CaptchaType
 from captcha_pipeline.model.failures import Permanent

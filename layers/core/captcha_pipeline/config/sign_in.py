@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import Field, field_validator, model_validator
 
 from captcha_pipeline.base.validation import Model, Selector
-from captcha_pipeline.config.rules import Rules, Text, alternatives
+from captcha_pipeline.config.reply_rules import Rules, Text, alternatives
 from captcha_pipeline.model.job import Name, UrlText
 
 

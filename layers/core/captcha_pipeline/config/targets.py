@@ -10,7 +10,7 @@ from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import Model, Selector
 from captcha_pipeline.config.ca_file import CaFile
 from captcha_pipeline.config.lookup import Lookup
-from captcha_pipeline.config.rules import PathPrefix, Rules, Text, alternatives
+from captcha_pipeline.config.reply_rules import PathPrefix, Rules, Text, alternatives
 from captcha_pipeline.config.sign_in import SignIn
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.job import Name

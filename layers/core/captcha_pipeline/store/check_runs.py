@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 
 from psycopg.rows import DictRow
 
-from captcha_pipeline.config.checks import Check, new_run_id
+from captcha_pipeline.config.check_settings import Check, new_run_id
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.states import Reason, State
-from captcha_pipeline.rules import checks as rules
-from captcha_pipeline.rules.checks import Result, Run, Step
+from captcha_pipeline.rules import check_rules as rules
+from captcha_pipeline.rules.check_rules import Result, Run, Step
 from captcha_pipeline.rules.lanes import Gate, Lane
 from captcha_pipeline.store import gates, intake
 from captcha_pipeline.store.transaction import Transaction

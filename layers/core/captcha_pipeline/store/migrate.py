@@ -3,48 +3,60 @@
 from importlib.resources import files
 
 from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.base.version import __version__
 from captcha_pipeline.store.database import BEGIN, Connection, Database
 from captcha_pipeline.store.decisions import Refused
 from captcha_pipeline.store.transaction import ADMISSION_LOCK
 
-FIRST_MIGRATION = "0001_initial.sql"
 _SCRIPTS = files("captcha_pipeline") / "migrations"
 _MIGRATION_LOCK = 0x63617074_00000002
 
 
 def apply_migrations(database: Database, patience: float = 10) -> list[str]:
-    """Returns the names of the files that it applied, all in one transaction. Raises DatabaseUnavailable."""
+    """Returns the names of the files that it applied, all in one transaction.
+
+    Raises DatabaseUnavailable, or Refused if a later release has upgraded the database.
+    """
     return database.run(_migrate, Deadline.after(patience))
 
 
-def pending_migrations(database: Database, patience: float = 10) -> list[str]:
-    """The files that the database lacks; it may have later ones. Writes nothing. Raises DatabaseUnavailable."""
-    return database.run(_pending, Deadline.after(patience))
+def require_current_schema(database: Database, patience: float = 10) -> None:
+    """Writes nothing. Raises Refused, saying what to upgrade, or DatabaseUnavailable."""
+    applied = database.run(_applied, Deadline.after(patience))
+    _refuse_if_newer(applied)
+    if not applied:
+        raise Refused(
+            "This database has no tables of captcha-pipeline. Check that it is the right one, or run some jobs first."
+        )
+    if _known() - applied:
+        raise Refused(
+            f"This database was last used by a release before {__version__}, and reading does not upgrade it. "
+            "Upgrade its workers: the first `worker` or `run` of this release brings the tables up to date."
+        )
 
 
-def appear_upgraded(connection: Connection) -> None:
-    """For the rest of a transaction that only reads, and that must be rolled back."""
-    connection.execute("SELECT pg_advisory_xact_lock_shared(%s)", [_MIGRATION_LOCK])
-    pending = _pending(connection)
-    if FIRST_MIGRATION in pending:  # with no tables yet, the migrations lock nobody out
-        for name in pending:
-            connection.execute((_SCRIPTS / name).read_bytes())
-    elif pending:
-        stand_ins = _SCRIPTS / "stand_ins" / max(_known() - set(pending))
-        if not stand_ins.is_file():
-            raise Refused("no release left the tables as they are. Upgrade them with `run` or `worker`.")
-        connection.execute(stand_ins.read_bytes())
+def _refuse_if_newer(applied: set[str]) -> None:
+    if later := applied - _known():
+        raise Refused(
+            f"This database was upgraded by a release after {__version__} (it has {max(later)}). "
+            "Upgrade captcha-pipeline here. Nothing was changed."
+        )
 
 
 def _known() -> set[str]:
     return {file.name for file in _SCRIPTS.iterdir() if file.name.endswith(".sql")}
 
 
+def _applied(connection: Connection) -> set[str]:
+    if not connection.execute("SELECT 1 WHERE to_regclass('captcha_migrations') IS NOT NULL").rowcount:
+        return set()
+    return {row["name"] for row in connection.execute("SELECT name FROM captcha_migrations")}
+
+
 def _pending(connection: Connection) -> list[str]:
-    names = _known()
-    if connection.execute("SELECT 1 WHERE to_regclass('captcha_migrations') IS NOT NULL").rowcount:
-        names -= {row["name"] for row in connection.execute("SELECT name FROM captcha_migrations")}
-    return sorted(names)
+    applied = _applied(connection)
+    _refuse_if_newer(applied)
+    return sorted(_known() - applied)
 
 
 def _migrate(connection: Connection) -> list[str]:

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.sites.sign_in_ledger import SIGN_IN_HOLD, Grant, Result, Turn
 from captcha_pipeline.store import holds
 from captcha_pipeline.store.store import Store
 from captcha_pipeline.store.transaction import Transaction
-from captcha_pipeline.target.sign_in_ledger import SIGN_IN_HOLD, Grant, Result, Turn
 
 MAX_UNCONFIRMED = 3  # sites commonly lock an account at five refusals
 _TOO_MANY = (

@@ -1,0 +1,50 @@
+"""`compare`: which of a job's fields its form lacks. It loads the page once, and buys and posts nothing."""
+
+import time
+from datetime import UTC, datetime
+
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.base.urls import Url
+from captcha_pipeline.model.failures import Failure, Wait
+from captcha_pipeline.model.job import Job
+from captcha_pipeline.model.states import Reason
+from captcha_pipeline.operations.context import Context
+from captcha_pipeline.operations.operation import Json, Operation
+from captcha_pipeline.rules.lanes import Lane
+from captcha_pipeline.sites import post_plan
+from captcha_pipeline.store import gates, turns
+
+
+class Compare(Operation[Json]):
+    action = "compare"
+    job: Job
+
+    def perform(self, pipeline: Context, deadline: Deadline) -> Json:
+        """`unknown_fields` gives the nearest field for each, or null. It is empty if there is a `problem`."""
+        job = pipeline.settings.with_defaults(self.job)
+        try:
+            name = pipeline.settings.authorize(job.pageurl, job.submit_url, job.type, datetime.now(UTC))
+            _wait_for_turn(pipeline, name, deadline)
+            return {"unknown_fields": _unknown_fields(pipeline, job, name), "problem": None}
+        except Failure as failure:
+            return {"unknown_fields": {}, "problem": {"reason": failure.reason, "detail": failure.detail}}
+
+
+def _wait_for_turn(pipeline: Context, name: str, deadline: Deadline) -> None:
+    wait, _ = pipeline.store.run(deadline, turns.next_turn, name)
+    if wait > deadline.left / 2:
+        raise Wait(Reason.TARGET_RATE, f"the target's max_per_minute is used up for {wait:.0f} s.")
+    time.sleep(wait)
+    if not pipeline.store.run(deadline, turns.take_turn, name):
+        raise Wait(Reason.DEFERRED, "the target is paused, held or busy.")
+
+
+def _unknown_fields(pipeline: Context, job: Job, name: str) -> dict[str, str | None]:
+    target, deadline = pipeline.settings.targets[name], Deadline.after(pipeline.settings.attempt_time)
+    try:
+        pipeline.robots.require_welcome(target, Url.parse(job.pageurl), deadline)
+        with pipeline.visits.start(job, name) as visit:
+            return post_plan.unknown_fields(visit.page(deadline), job, target)
+    except Failure as failure:  # a refused sign-in or a plea for quiet binds the jobs too
+        pipeline.store.run(Deadline.after(10), gates.honour, Lane(job.type, name), failure, from_provider=False)
+        raise

@@ -1,0 +1,149 @@
+"""From a job's fields, as a person writes them, to the names and values that the form sends."""
+
+import re
+from dataclasses import dataclass, field
+
+from captcha_pipeline.base.validation import printable
+from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline.model.states import Reason
+from captcha_pipeline.sites.forms.control_names import Meant, Names, comparable
+from captcha_pipeline.sites.forms.controls import BOXES, SUBMIT_BUTTONS, Control, Option
+from captcha_pipeline.sites.forms.entries import Fields, Value
+from captcha_pipeline.sites.forms.page import Page
+
+_SEPARATORS = (r"[;\n]", ", ")  # a bare comma may be a decimal one
+_TICKS = dict.fromkeys(("yes", "y", "true", "x", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
+
+
+@dataclass(repr=False)
+class Filling:
+    fields: dict[str, Value] = field(default_factory=dict)  # by name
+    keys: dict[str, str] = field(default_factory=dict)  # how the job spells each name
+    unknown: list[str] = field(default_factory=list)  # keys that mean no control
+
+
+def fill(page: Page, names: Names, fields: Fields) -> Filling:
+    """Raises Permanent for what is ambiguous."""
+    filling = Filling()
+    given: dict[str, dict[Control | None, tuple[str, Value]]] = {}
+    for key, value in fields.items():
+        meant = names.find(key)
+        if meant is None:
+            filling.unknown.append(key)
+            continue
+        rivals = given.setdefault(meant.name, {})
+        if rival := _rival(rivals, meant):
+            raise _ambiguous(key, f"and fields.{printable(rival)} mean the same control. Keep one.")
+        rivals[meant.control] = (key, value)
+        filling.keys.setdefault(meant.name, key)
+    for name, parts in given.items():
+        group = names.groups[name]
+        filling.fields[name] = _value(page, group, *parts[None]) if None in parts else _from_parts(page, group, parts)
+    return filling
+
+
+def choices(page: Page, group: list[Control]) -> list[Option]:
+    """What the selects and boxes of one name offer."""
+    offered = [option for control in group for option in control.options]
+    for box in (control for control in group if control.kind in BOXES):
+        offered.append(Option(box.value, box.checked, box.disabled, next(iter(page.captions.of(box)), "")))
+    return offered
+
+
+def offered_values(group: list[Control]) -> set[str]:
+    boxes = {control.value for control in group if control.kind in BOXES}
+    return boxes | {option.value for control in group for option in control.options}
+
+
+def is_choice(group: list[Control]) -> bool:
+    kinds = {control.kind for control in group} - {"hidden"}
+    return bool(kinds) and kinds <= {"select", *BOXES}
+
+
+def lone_checkbox(group: list[Control]) -> Control | None:
+    shown = [control for control in group if control.kind != "hidden"]
+    return shown[0] if len(shown) == 1 and shown[0].kind == "checkbox" else None
+
+
+def takes_several(group: list[Control]) -> bool:
+    shown = [control for control in group if control.is_field and control.kind != "radio"]
+    return len(shown) > 1 or any(control.kind == "select" and "multiple" in control.attributes for control in shown)
+
+
+def _rival(rivals: dict[Control | None, tuple[str, Value]], meant: Meant) -> str | None:
+    """An earlier key for the same control, or for all of that name."""
+    clashes = rivals.values() if meant.control is None else filter(None, map(rivals.get, (None, meant.control)))
+    return next((key for key, _ in clashes), None)
+
+
+def _value(page: Page, group: list[Control], key: str, value: Value) -> Value:
+    if isinstance(value, bool) or not is_choice(group):
+        return value
+    offered = offered_values(group)
+    if isinstance(value, tuple):
+        return tuple(text if text in offered else _chosen(page, group, key, text) or text for text in value)
+    if value in offered:
+        return value
+    if (box := lone_checkbox(group)) and (ticked := _tick(page, box, value)) is not None:
+        return ticked or tuple(_hidden_values(group)) or False
+    if (chosen := _chosen(page, group, key, value)) is not None:
+        return chosen
+    for separator in _SEPARATORS if takes_several(group) else ():
+        parts = [part.strip() for part in re.split(separator, value) if part.strip()]
+        several = [part if part in offered else _chosen(page, group, key, part) for part in parts]
+        if several and all(several):
+            return tuple(filter(None, several))
+    return value
+
+
+def _chosen(page: Page, group: list[Control], key: str, text: str) -> str | None:
+    """The value of the option with this label."""
+    wanted = comparable(text)
+    labelled = [option for option in choices(page, group) if wanted and comparable(option.label) == wanted]
+    values = {option.value for option in labelled if not option.disabled}
+    if len(values) > 1:
+        raise _ambiguous(key, f"gives a label that {len(values)} options share. Give the option's value instead.")
+    return next(iter(values), None)
+
+
+def _tick(page: Page, box: Control, text: str) -> bool | None:
+    """None if the text says neither."""
+    word = text.strip().casefold()
+    if word and word == box.value.casefold():
+        return True
+    if word in _TICKS:
+        return _TICKS[word]
+    return True if word and comparable(word) in map(comparable, page.captions.of(box)) else None
+
+
+def _hidden_values(group: list[Control]) -> list[str]:
+    """They are sent whether or not a person ticks the box beside them."""
+    return [control.value for control in group if control.kind == "hidden" and not control.disabled]
+
+
+def _from_parts(page: Page, group: list[Control], parts: dict[Control | None, tuple[str, Value]]) -> Value:
+    """Each key is the label of one among the controls of a name. The others keep their own values."""
+    texts: list[str] = []
+    for control in group:
+        if control not in parts:
+            texts += [] if control.disabled or control.kind in SUBMIT_BUTTONS else control.defaults()
+            continue
+        key, value = parts[control]
+        if control.kind in (*BOXES, *SUBMIT_BUTTONS):
+            ticked = _tick(page, control, value) if isinstance(value, str) else value
+            if not isinstance(ticked, bool):
+                raise _ambiguous(key, "is the label of one box or button. Give yes or no.")
+            if ticked and control.kind in SUBMIT_BUTTONS:
+                return True if len(group) == 1 else control.value
+            texts += [control.value] if ticked else []
+        elif isinstance(value, str):
+            texts.append(
+                (value if value in offered_values([control]) else _chosen(page, [control], key, value)) or value
+            )
+        else:
+            raise _ambiguous(key, "is the label of one among several controls of a name. Give its value as text.")
+    return tuple(texts) or False
+
+
+def _ambiguous(key: str, problem: str) -> Permanent:
+    return Permanent(Reason.BAD_FIELD, f"fields.{printable(key)} {problem}")

@@ -1,0 +1,98 @@
+"""Puts a job's attachments in the form's file controls."""
+
+import mimetypes
+from collections.abc import Mapping
+from functools import cache
+from pathlib import PurePosixPath
+
+from captcha_pipeline.base.validation import printable
+from captcha_pipeline.model.attachments import Attachment
+from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline.model.states import Reason
+from captcha_pipeline.sites.forms.control_names import Names
+from captcha_pipeline.sites.forms.controls import Control
+from captcha_pipeline.sites.forms.entries import NO_FILE, Upload
+
+Contents = Mapping[Attachment, bytes]
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_MORE_TYPES = {  # that Python's own table lacks, or gives otherwise than browsers
+    ".docx": f"{_OFFICE}.wordprocessingml.document",
+    ".xlsx": f"{_OFFICE}.spreadsheetml.sheet",
+    ".pptx": f"{_OFFICE}.presentationml.presentation",
+    ".odt": "application/vnd.oasis.opendocument.text",
+    ".ods": "application/vnd.oasis.opendocument.spreadsheet",
+    ".odp": "application/vnd.oasis.opendocument.presentation",
+    ".gz": "application/gzip",
+    ".m4a": "audio/mp4",
+    ".md": "text/markdown",
+    ".rtf": "application/rtf",
+    ".webp": "image/webp",
+}
+_OTHER_SPELLINGS = {
+    "application/xml": "text/xml",
+    "application/x-zip-compressed": "application/zip",
+    "image/jpg": "image/jpeg",
+    "text/rtf": "application/rtf",
+}
+
+
+def attach(
+    names: Names, files: Mapping[str, tuple[Attachment, ...]], contents: Contents | None
+) -> tuple[dict[str, tuple[Upload, ...]], list[str]]:
+    """The files by their control's name, and the keys that mean no file control. Raises Permanent."""
+    uploads: dict[str, tuple[Upload, ...]] = {}
+    unknown: list[str] = []
+    labelled: set[Control | str] = set()
+    for key, attachments in files.items():
+        meant = names.find(key, "files")
+        inputs = [control for control in names.groups[meant.name] if control.kind == "file"] if meant else []
+        if not (meant and inputs):
+            unknown.append(key)
+            continue
+        if (meant.control or meant.name) in labelled or meant.name in labelled:
+            raise bad_file(key, "means the same control as another key. Keep one; a list gives several files.")
+        labelled.add(meant.control or meant.name)
+        _require_fit(key, [meant.control] if meant.control else inputs, attachments)
+        uploads[meant.name] = uploads.get(meant.name, ()) + as_uploads(attachments, contents)
+    return uploads, unknown
+
+
+def as_uploads(attachments: tuple[Attachment, ...], contents: Contents | None) -> tuple[Upload, ...]:
+    """Without `contents`, as in a dry run, the files are empty."""
+    return tuple(
+        Upload(file.name, _content_type(file.name), b"" if contents is None else contents[file]) for file in attachments
+    )
+
+
+def bad_file(key: str, problem: str) -> Permanent:
+    return Permanent(Reason.BAD_FILE, f"files.{printable(key)} {problem}")
+
+
+def _require_fit(key: str, inputs: list[Control], attachments: tuple[Attachment, ...]) -> None:
+    if len(attachments) > len(inputs):
+        if "multiple" not in inputs[0].attributes:
+            raise bad_file(key, f"gives {len(attachments)} files, and the form takes {len(inputs)} there.")
+        inputs = inputs[:1] * len(attachments)
+    for control, attachment in zip(inputs, attachments, strict=False):
+        accept = control.attributes.get("accept", "")
+        if not _accepts(accept, attachment.name):
+            raise bad_file(key, f"is a kind of file that its control does not accept. It takes {printable(accept)}.")
+
+
+def _accepts(accept: str, file_name: str) -> bool:
+    """As in browsers, what is neither an extension nor a media type is passed over."""
+    given = (kind.partition(";")[0].strip().lower() for kind in accept.split(","))
+    kinds = {_OTHER_SPELLINGS.get(kind, kind) for kind in given if kind.startswith(".") or "/" in kind}
+    own = _content_type(file_name)
+    by_type = kinds & {own, f"{own.partition('/')[0]}/*", "*/*"}
+    return not kinds or bool(by_type) or file_name.lower().endswith(tuple(kinds))
+
+
+def _content_type(file_name: str) -> str:
+    return _types().get(PurePosixPath(file_name).suffix.lower(), NO_FILE.content_type)
+
+
+@cache
+def _types() -> dict[str, str]:
+    """Not the system's table, so that every worker sends the same."""
+    return mimetypes.MimeTypes().types_map[True] | _MORE_TYPES

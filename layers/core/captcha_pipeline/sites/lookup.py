@@ -1,0 +1,100 @@
+"""Asks a target's lookup page whether the site has a job's post."""
+
+import random
+import string
+from dataclasses import dataclass, field
+
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.base.urls import Url
+from captcha_pipeline.base.validation import printable
+from captcha_pipeline.config.lookup import Lookup
+from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline.model.job import Job
+from captcha_pipeline.model.states import Reason
+from captcha_pipeline.sites.judging import Answer, Baseline, Conditions
+from captcha_pipeline.sites.judging.messages import receipt
+from captcha_pipeline.sites.site_session import ACCEPT_PAGES, Fetcher, require_success
+
+_NO_SUCH_RECORD = (404, 410)
+_RANDOM_CHARACTERS = 8  # at least, so that the value is nobody's
+_ALPHABETS = (string.digits, "abcdef", "ABCDEF", string.ascii_lowercase, string.ascii_uppercase)
+
+
+@dataclass(frozen=True)
+class Finding:
+    is_found: bool
+    detail: str  # as in Failure, nothing private
+    receipt: str | None = field(default=None, repr=False)
+
+
+class Search:
+    """Raises Permanent if the job has no value for the URL."""
+
+    def __init__(self, lookup: Lookup, job: Job, http_timeout: float) -> None:
+        self._lookup, self._job, self._http_timeout = lookup, job, http_timeout
+        self._values = {name: _value(job, name) for name in lookup.placeholders}
+        self.url = self._url(self._values)
+
+    def run(self, fetcher: Fetcher, deadline: Deadline) -> Finding:
+        """Raises a Failure if a page does not load."""
+        baseline = Baseline((), [*_field_texts(self._job), *self._values.values()], self._job.fields)
+        page = self._ask(fetcher, self.url, baseline, deadline)
+        if not (page.answer.page and page.match(self._lookup.found)):
+            return Finding(False, f"the lookup page answered {page.answer.own.status}, and found did not match")
+        # One value at a time: with all of them random, a heading that depends on just one would be missing too.
+        for name, value in self._values.items():
+            decoy = _random_like(value)
+            control = self._ask(fetcher, self._url(self._values | {name: decoy}), Baseline((), [decoy]), deadline)
+            if control.match(self._lookup.found) and control.answer.page:
+                fix = "Choose words that only a record shows"
+                return Finding(False, f"found also matches for a random {{{printable(name)}}}. {fix}")
+            if _asks_for_a_password(control) and not _asks_for_a_password(page):
+                return Finding(False, "the session ended before the match was confirmed")
+        return Finding(True, "found", receipt(page))
+
+    def _url(self, values: dict[str, str]) -> Url:
+        try:
+            return self._lookup.filled(values)
+        except ValueError as error:
+            raise Permanent(Reason.BAD_FIELD, f"lookup.url {error}") from None
+
+    def _ask(self, fetcher: Fetcher, url: Url, baseline: Baseline, deadline: Deadline) -> Conditions:
+        trail: list[Url] = []
+        fetcher.take_new_cookies()
+        limit = deadline.within(self._http_timeout)
+        reply = fetcher.follow("the lookup page", url, limit, {"Accept": ACCEPT_PAGES}, trail, has_values=True)
+        page = None if reply.status in _NO_SUCH_RECORD else require_success("the lookup page", reply)
+        answer = Answer(reply, page, tuple(trail[1:]), cookies=fetcher.take_new_cookies())
+        return Conditions(answer, baseline, fetcher.target)
+
+
+def _value(job: Job, placeholder: str) -> str:
+    kind, _, name = placeholder.partition(".")
+    value = job.job_id if kind == "job_id" else (job.fields if kind == "fields" else job.metadata or {}).get(name)
+    # An empty value, or the dots of a path, would ask for everyone's records.
+    if isinstance(value, bool) or not isinstance(value, str | int) or not any(map(str.isalnum, str(value))):
+        raise Permanent(Reason.BAD_FIELD, f"the job has no single value for {{{printable(placeholder)}}} in lookup.url")
+    return str(value)
+
+
+def _field_texts(job: Job) -> list[str]:
+    lists = (value if isinstance(value, tuple) else (value,) for value in job.fields.values())
+    return [text for values in lists for text in values if isinstance(text, str)]
+
+
+def _random_like(value: str) -> str:
+    """Of the same shape, since a site may have another page for a reference that is malformed."""
+    places = [place for place, char in enumerate(value) if char.isalnum()]
+    last = places[-1]
+    padded = value[:last] + value[last] * max(0, _RANDOM_CHARACTERS - len(places)) + value[last:]
+    return "".join(_another(char) if char.isalnum() else char for char in padded)
+
+
+def _another(char: str) -> str:
+    alphabet = next((alphabet for alphabet in _ALPHABETS if char in alphabet), string.ascii_lowercase)
+    return random.choice(alphabet.replace(char, ""))
+
+
+def _asks_for_a_password(conditions: Conditions) -> bool:
+    reading = conditions.answer.reading
+    return reading is not None and reading.outline.has_password_box

@@ -1,0 +1,101 @@
+"""One HTTP session at one target. Every request to a target is made here, inside its origins."""
+
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.base.urls import Url
+from captcha_pipeline.base.validation import printable
+from captcha_pipeline.config import Target
+from captcha_pipeline.http.cookies import Cookie
+from captcha_pipeline.http.session import HttpError, Reply, Session, TooLarge
+from captcha_pipeline.model.failures import Permanent, Transient, Wait
+from captcha_pipeline.model.states import Reason
+from captcha_pipeline.sites.forms import blockers
+from captcha_pipeline.sites.html.links import resolve_location
+
+MAX_REDIRECTS = 10
+SEE_ELSEWHERE = (301, 302, 303)
+ASK_AGAIN_ELSEWHERE = (307, 308)
+ACCEPT_PAGES = "text/html, */*;q=0.8"
+ACCEPT_IMAGES = "image/png, image/jpeg, image/gif, */*;q=0.5"
+
+
+class Fetcher:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self._session = Session(target.ca_file.certificates if target.ca_file else "")
+        self._new_cookies: list[Cookie] = []
+
+    @property
+    def cookie_values(self) -> list[str]:
+        return self._session.cookie_values
+
+    def take_new_cookies(self) -> tuple[Cookie, ...]:
+        """Those that replies have set since the last call."""
+        cookies, self._new_cookies = tuple(self._new_cookies), []
+        return cookies
+
+    def post(self, url: Url, deadline: Deadline, headers: dict[str, str], body: bytes) -> Reply:
+        """Follows nothing. Raises HttpError."""
+        require_declared(self.target, "the post", url)
+        return self._request("POST", url, deadline, headers, body)
+
+    def get(self, what: str, url: Url, deadline: Deadline, headers: dict[str, str], trail: list[Url]) -> Reply:
+        """Follows redirects to a 2xx reply. Each URL goes on the `trail` before it is checked."""
+        reply = self.follow(what, url, deadline, headers, trail)
+        return require_success(f"{what} {printable(reply.url.without_query)}", reply)
+
+    def follow(
+        self,
+        what: str,
+        url: Url,
+        deadline: Deadline,
+        headers: dict[str, str],
+        trail: list[Url],
+        *,
+        has_values: bool = False,
+    ) -> Reply:
+        """As `get`, but to a reply of any status. No failure names a path that `has_values` of a job's."""
+        for hop in range(MAX_REDIRECTS + 1):
+            trail.append(url)
+            require_declared(self.target, f"a redirect of {what}" if hop else what, url)
+            subject = what if has_values else f"{what} {printable(url.without_query)}"
+            try:
+                reply = self._request("GET", url, deadline, headers)
+            except HttpError as error:
+                outage = not isinstance(error, TooLarge)
+                raise Transient(Reason.PAGE_ERROR, f"{subject} did not load: {error}", outage=outage) from None
+            if reply.status not in (*SEE_ELSEWHERE, *ASK_AGAIN_ELSEWHERE) or "Location" not in reply.headers:
+                return reply
+            url = location(reply)
+        raise Transient(Reason.PAGE_ERROR, f"{subject} is still a redirect after {MAX_REDIRECTS} of them")
+
+    def _request(
+        self, method: str, url: Url, deadline: Deadline, headers: dict[str, str], body: bytes | None = None
+    ) -> Reply:
+        reply = self._session.request(method, url, deadline, headers=headers, body=body)
+        self._new_cookies += reply.cookies
+        return reply
+
+
+def require_declared(target: Target, what: str, url: Url) -> None:
+    if not target.allows(url):
+        fix = "If you may automate it, add it to the target's origins."
+        raise Permanent(Reason.UNDECLARED_TARGET, f"{what} leads to {printable(url.origin)}, outside the target. {fix}")
+
+
+def location(reply: Reply) -> Url:
+    try:
+        return resolve_location(reply.url, reply.headers["Location"])
+    except ValueError as error:
+        where = printable(reply.url.origin)
+        raise Permanent(Reason.UNDECLARED_TARGET, f"{where} redirects outside the target: a URL {error}.") from None
+
+
+def require_success(subject: str, reply: Reply) -> Reply:
+    if reply.status not in (200, 429) and (check := blockers.in_reply(reply.headers, reply.body)):
+        raise blockers.blocked(subject, check)
+    detail = f"{subject} answered {reply.status}"
+    if reply.status == 429 or (reply.status == 503 and reply.retry_after is not None):
+        raise Wait(Reason.TARGET_BUSY, detail, seconds=reply.retry_after)
+    if not 200 <= reply.status < 300:
+        raise Transient(Reason.PAGE_ERROR, detail, outage=reply.status >= 500)
+    return reply

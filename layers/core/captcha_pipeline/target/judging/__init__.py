@@ -1,8 +1,0 @@
-"""From what a target answered to what became of the post. docs/reference/judging.md has the rules."""
-
-from captcha_pipeline.target.judging.answer import Answer, Baseline
-from captcha_pipeline.target.judging.conditions import Conditions, page_meets
-from captcha_pipeline.target.judging.messages import site_words
-from captcha_pipeline.target.judging.verdicts import Matches, judge
-
-__all__ = ["Answer", "Baseline", "Conditions", "Matches", "judge", "page_meets", "site_words"]

@@ -1,0 +1,1 @@
+"""Files jobs and follows them, on one machine or on a stack."""

@@ -1,0 +1,178 @@
+"""A deployed stack, reached through its outputs. Whatever AWS refuses becomes a UserError."""
+
+import json
+import os
+import re
+import time
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import boto3
+from botocore import exceptions
+from botocore.config import Config
+from pydantic import ValidationError
+
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.base.errors import UserError
+from captcha_pipeline.base.version import __version__
+from captcha_pipeline.config import Settings
+from captcha_pipeline.operations.operation import A, Json, Operation
+from captcha_pipeline.operations.settings_query import ShowSettings
+from captcha_pipeline.store import DatabaseUnavailable
+from captcha_pipeline.store.decisions import Refused
+from captcha_pipeline_client.backends.aws_errors import explained
+from captcha_pipeline_client.backends.backend import Backend, notices
+
+if TYPE_CHECKING:
+    from mypy_boto3_lambda import LambdaClient
+    from mypy_boto3_lambda.type_defs import InvocationResponseTypeDef
+    from mypy_boto3_sqs import SQSClient
+
+USUAL = Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard", "total_max_attempts": 3})
+# A repeated invocation could buy a second solve, so there is one try, which outwaits the longest function.
+_ONCE = Config(connect_timeout=5, read_timeout=910, tcp_keepalive=True, retries={"total_max_attempts": 1})
+_OUTPUTS = {"QueueUrl", "DeadLetterQueueUrl", "AdminFunction", "ApiKeySecret"}
+# Lambda's answers while it restores the network of a function that was idle for weeks. The call did not run.
+_NOT_READY = ("ResourceNotReadyException", "ResourceConflictException")
+_WAKING_SECONDS = 300
+
+
+class Stack(Backend):
+    @explained()
+    def __init__(self, name: str, profile: str | None, region: str | None) -> None:
+        """`name` is STACK, or STACK/CONSTRUCT for one of several pipelines in a stack."""
+        self.name = name
+        # The AWS CLI reads AWS_REGION, and boto3 does not.
+        self.session = boto3.Session(profile_name=profile, region_name=region or os.environ.get("AWS_REGION") or None)
+        self._outputs = self._read_outputs()
+
+    def output(self, key: str) -> str | None:
+        return self._outputs.get(key)
+
+    @explained()
+    def perform(self, operation: Operation[A]) -> A:
+        reply = self._invoke(operation.as_event())
+        answer: Json = json.load(reply["Payload"])
+        if "FunctionError" not in reply:
+            try:
+                return operation.read_answer(answer)
+            except ValidationError:
+                raise UserError(self._other_release) from None
+        kind, message = answer.get("errorType"), answer.get("errorMessage", "")
+        if kind == Refused.__name__:
+            raise Refused(message)
+        if kind == DatabaseUnavailable.__name__:
+            raise DatabaseUnavailable(message)
+        raise UserError(f"The admin function of {self.name} failed with {kind}: {message}\nIts log says more.")
+
+    def settings(self) -> Settings:
+        try:
+            return Settings.model_validate(self.perform(ShowSettings()))
+        except ValidationError:
+            raise UserError(self._other_release) from None
+
+    @property
+    def _other_release(self) -> str:
+        return (
+            f"{self.name} runs another release than this one, which is {__version__}. "
+            "Upgrade the older of the two: deploy the stack again, or upgrade captcha-pipeline here."
+        )
+
+    @explained()
+    def send_batch(self, bodies: list[str]) -> tuple[dict[int, str], dict[int, str]]:
+        """By position: the message ids of the entries that SQS took, and the error codes of the others."""
+        reply = self._sqs.send_message_batch(
+            QueueUrl=self._outputs["QueueUrl"],
+            Entries=[{"Id": str(index), "MessageBody": body} for index, body in enumerate(bodies)],
+        )
+        taken = {int(entry["Id"]): entry["MessageId"] for entry in reply.get("Successful", [])}
+        return taken, {int(entry["Id"]): entry["Code"] for entry in reply.get("Failed", [])}
+
+    def queue_depths(self) -> dict[str, int]:
+        """SQS's estimates, which can lag by a minute."""
+        jobs, dead = self._attributes("QueueUrl"), self._attributes("DeadLetterQueueUrl")
+        return {
+            "waiting": int(jobs["ApproximateNumberOfMessages"]) + int(jobs["ApproximateNumberOfMessagesDelayed"]),
+            "in_flight": int(jobs["ApproximateNumberOfMessagesNotVisible"]),
+            "dead_letters": int(dead["ApproximateNumberOfMessages"]),
+        }
+
+    @explained()
+    def start_redrive(self) -> bool:
+        """False if one is running already: SQS allows one at a time."""
+        source = self._attributes("DeadLetterQueueUrl")["QueueArn"]
+        latest = self._sqs.list_message_move_tasks(SourceArn=source).get("Results", [])
+        if any(task.get("Status") == "RUNNING" for task in latest):
+            return False
+        self._sqs.start_message_move_task(SourceArn=source)
+        return True
+
+    @explained()
+    def store_key(self, key: str) -> None:
+        secrets = self.session.client("secretsmanager", config=USUAL)
+        secrets.put_secret_value(SecretId=self._outputs["ApiKeySecret"], SecretString=key)
+
+    @explained()
+    def unreserved_concurrency(self) -> int:
+        return self._lambda.get_account_settings()["AccountLimit"]["UnreservedConcurrentExecutions"]
+
+    def _invoke(self, event: Json) -> "InvocationResponseTypeDef":
+        deadline, pause = Deadline.after(_WAKING_SECONDS), 0.0
+        while True:
+            try:
+                return self._lambda.invoke(FunctionName=self._outputs["AdminFunction"], Payload=json.dumps(event))
+            except exceptions.ClientError as error:
+                if error.response.get("Error", {}).get("Code") not in _NOT_READY or not deadline.left:
+                    raise
+            waking = f"The admin function of {self.name} was idle, and Lambda is starting it."
+            if event.get("solve") or event.get("run"):
+                raise UserError(f"{waking} A call that buys a solve is not repeated: run it again in a minute.")
+            if not pause:
+                notices.info("%s That can take a few minutes.", waking)
+            time.sleep(pause := min(pause * 2 + 0.1, 5))
+
+    @cached_property
+    def _lambda(self) -> "LambdaClient":
+        return self.session.client("lambda", config=_ONCE)
+
+    @cached_property
+    def _sqs(self) -> "SQSClient":
+        return self.session.client("sqs", config=USUAL)
+
+    @explained()
+    def _attributes(self, queue: str) -> dict[Any, str]:
+        return self._sqs.get_queue_attributes(QueueUrl=self._outputs[queue], AttributeNames=["All"])["Attributes"]
+
+    def _read_outputs(self) -> dict[str, str]:
+        name, _, construct = (self.name, "", "") if self.name.startswith("arn:") else self.name.partition("/")
+        try:
+            [stack] = self.session.client("cloudformation", config=USUAL).describe_stacks(StackName=name)["Stacks"]
+        except exceptions.ClientError as error:
+            if error.response.get("Error", {}).get("Code") != "ValidationError":
+                raise
+            where = self.session.region_name
+            raise UserError(f"No stack is named {name} in {where}. Check --stack, --region and --profile.") from None
+        given = {output["OutputKey"]: output["OutputValue"] for output in stack.get("Outputs", [])}
+        prefix = _prefix(name, construct, given)
+        outputs = {key.removeprefix(prefix): value for key, value in given.items() if key.startswith(prefix)}
+        if missing := sorted(_OUTPUTS - outputs.keys()):
+            raise UserError(
+                f"{self.name} ({stack['StackStatus']}) has no output {prefix}{missing[0]}. "
+                "Check that it is a captcha-pipeline stack, and that its deploy has finished."
+            )
+        return outputs
+
+
+def _prefix(stack: str, construct: str, outputs: dict[str, str]) -> str:
+    """A pipeline inside someone's own stack has the letters and digits of its path before each output's key."""
+    candidates = (key.removesuffix("AdminFunction") for key in outputs if key.endswith("AdminFunction"))
+    prefixes = sorted(prefix for prefix in candidates if f"{prefix}ApiKeySecret" in outputs)
+    wanted = re.sub(r"[^A-Za-z0-9]", "", construct)
+    if wanted in prefixes or not prefixes:
+        return wanted
+    if len(prefixes) == 1 and not wanted:
+        return prefixes[0]
+    choices = " or ".join(f"--stack {stack}/{prefix}".rstrip("/") for prefix in prefixes)
+    raise UserError(
+        f"{stack} holds {f'no pipeline named {construct}' if wanted else 'several pipelines'}. Give {choices}."
+    )

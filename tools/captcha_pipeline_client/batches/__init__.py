@@ -1,0 +1,1 @@
+"""A file of jobs: its plan, its start, and its outcomes."""

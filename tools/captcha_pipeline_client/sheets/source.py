@@ -1,0 +1,41 @@
+"""The text of a JSON or CSV file."""
+
+import re
+from pathlib import Path
+from typing import NoReturn, TextIO
+
+from captcha_pipeline.model.job import MAX_MESSAGE_BYTES
+from captcha_pipeline_client.sheets.mistakes import Mistake, Mistakes
+
+MAX_RECORD = MAX_MESSAGE_BYTES  # characters of one job as written, which escapes and indents make longer
+TOO_LONG = "this job is written in more than the limit of 1 MiB. Shorten it, or close a quote that was left open."
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # the latter stand for bytes that could not be decoded
+
+
+class Source(Mistakes):
+    def __init__(self, path: Path, text: TextIO) -> None:
+        super().__init__(path)
+        self._text = text
+        self._line, self._column = 1, 1
+
+    def read(self) -> str:
+        """The next line, or a piece of it that is longer than MAX_RECORD. Empty at the end."""
+        try:
+            piece = self._text.readline(MAX_RECORD + 2)
+        except UnicodeError:
+            self._refuse_as_text(0, "invalid bytes")
+        if found := _NOT_TEXT.search(piece):
+            self._refuse_as_text(found.start(), "a NUL character" if found[0] == "\0" else "an invalid byte")
+        if self._column == 1:
+            piece = piece.lstrip("\ufeff")  # on any line, since files get joined
+        self._line, self._column = (
+            (self._line + 1, 1) if piece.endswith("\n") else (self._line, self._column + len(piece))
+        )
+        return piece
+
+    def _refuse_as_text(self, offset: int, what: str) -> NoReturn:
+        text = (
+            f"{what} in {self._text.encoding} text. Save the file as UTF-8 (in Excel, as CSV UTF-8), "
+            "or name its encoding with --encoding, such as cp1252 or utf-16."
+        )
+        self.give_up(Mistake(self._line, self._column + offset, text))

@@ -1,0 +1,1 @@
+"""The console: web pages on the application layer."""

@@ -1,0 +1,1 @@
+"""Simulators of the provider and of sites, and a pytest fixture."""
