@@ -123,7 +123,11 @@ def test_urls_come_from_the_environment_unless_a_flag_says_otherwise(flags, expe
 def test_an_idle_admin_function_is_waited_for_but_not_for_a_solve(stack, rig):
     stack.refusals = [NOT_READY] * 2
     result = command("pause", *stack.flags)
-    assert (result.exit_code, result.stderr.count("was idle"), stack.events) == (0, 1, [{"action": "pause"}])
+    assert (result.exit_code, result.stderr.count("was idle"), stack.events) == (
+        0,
+        1,
+        [{"action": "pause", "target": None}],
+    )
 
     stack.refusals = [NOT_READY] * 2
     with pytest.raises(UserError, match="buys a solve is not repeated"):

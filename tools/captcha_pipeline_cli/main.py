@@ -10,7 +10,6 @@ from typing import Any
 
 import click
 
-from captcha_pipeline.base.errors import UserError
 from captcha_pipeline_cli.commands import (
     checks,
     dead_letters,
@@ -73,6 +72,7 @@ def _explain(error: Exception) -> None:
     """Raises it again unless it is an ordinary one."""
     from pydantic import ValidationError
 
+    from captcha_pipeline.base.errors import UserError
     from captcha_pipeline.base.validation import problems_in
     from captcha_pipeline.config import ConfigError
     from captcha_pipeline.operations.actions import ACTIONS

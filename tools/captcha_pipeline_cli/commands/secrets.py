@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from captcha_pipeline.base.errors import UserError
 from captcha_pipeline_cli.commands import options
 
 _MAX_LENGTH = 1000
@@ -23,6 +22,7 @@ def set_key(**where: Any) -> None:
     Example:
       captcha-pipeline set-key --stack CaptchaPipeline
     """
+    from captcha_pipeline.base.errors import UserError
     from captcha_pipeline.operations.pauses import Resume
     from captcha_pipeline_cli.output.printing import say
     from captcha_pipeline_client.backends.place import Place
@@ -67,6 +67,8 @@ def set_password(target: str, **where: Any) -> None:
 
 
 def _read_password(user: str) -> str:
+    from captcha_pipeline.base.errors import UserError
+
     password: str
     if sys.stdin.isatty():  # asked twice, since a typing error would count against the account
         password = click.prompt(f"Password of {user}", hide_input=True, confirmation_prompt=True, err=True).strip()

@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from captcha_pipeline.base.errors import UserError
 from captcha_pipeline_cli.commands import options
 
 
@@ -24,6 +23,7 @@ def _line(text: str) -> str:
 
 
 def _new_file(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> Path:
+    from captcha_pipeline.base.errors import UserError
     from captcha_pipeline.config import settings_path
 
     path = settings_path(path)

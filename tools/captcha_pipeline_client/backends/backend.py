@@ -4,6 +4,8 @@ import logging
 from collections.abc import Iterator
 from typing import Any, Protocol
 
+from pydantic_core import to_jsonable_python
+
 from captcha_pipeline.operations.actions import read_event
 from captcha_pipeline.operations.job_queries import MAX_PAGE, JobPage, List
 from captcha_pipeline.operations.operation import A, Operation
@@ -17,7 +19,7 @@ class Backend(Protocol):
         """Raises Refused, DatabaseUnavailable or UserError."""
 
     def ask(self, action: str, **arguments: Any) -> Any:
-        return self.perform(read_event({"action": action, **arguments}))
+        return to_jsonable_python(self.perform(read_event({"action": action, **arguments})))
 
 
 def pages(backend: Backend, query: List) -> Iterator[JobPage]:
