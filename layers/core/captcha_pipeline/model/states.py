@@ -26,10 +26,12 @@ class Reason(StrEnum):
     LOOKED_UP = "looked_up"
     REOPENED = "reopened"
     CORRECTED = "corrected"
+    RETRIED = "retried"
 
     # Waits, which cost no attempt
     PLAN_FULL = "plan_full"
     COMPARTMENT_FULL = "compartment_full"
+    TARGET_FULL = "target_full"
     TARGET_RATE = "target_rate"
     SUBMIT_RATE = "submit_rate"
     PROVIDER_BUSY = "provider_busy"
@@ -73,8 +75,14 @@ class Reason(StrEnum):
     BAD_IMAGE = "bad_image"
     PROVIDER_REFUSED = "provider_refused"
 
+    # Failures of a check's run only
+    TOO_SLOW = "too_slow"
+    NOT_STORED = "not_stored"
+    CAPTCHA_NOT_CHECKED = "captcha_not_checked"
+
     # Doubt, and decisions
     POST_UNCONFIRMED = "post_unconfirmed"
+    ALREADY_THERE = "already_there"
     NOT_AFTER = "not_after"
     CANCELLED = "cancelled"
     RESOLVED_POSTED = "resolved_posted"
