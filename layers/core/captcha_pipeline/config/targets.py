@@ -10,6 +10,7 @@ from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import Model, Selector
 from captcha_pipeline.config.ca_file import CaFile
 from captcha_pipeline.config.lookup import Lookup
+from captcha_pipeline.config.receipt_rule import Receipt
 from captcha_pipeline.config.reply_rules import PathPrefix, Rules, Text, alternatives
 from captcha_pipeline.config.sign_in import SignIn
 from captcha_pipeline.model.captcha_types import CaptchaType
@@ -54,9 +55,15 @@ class Target(Model):
     authorization: Text
     expires: date | None = None
     max_per_minute: float = Field(default=60, gt=0, strict=True)
+    max_concurrent: int | None = Field(
+        default=None, ge=1, strict=True, description="Jobs under way at once. By default 1 with sign_in, else no limit."
+    )
+    record_days: int = Field(
+        default=0, ge=0, le=36_500, strict=True, description="Days to keep the values sent and the confirmation."
+    )
     success: Rules
     failure: Rules | None = None
-    receipt: Selector | None = None
+    receipt: Receipt | None = None
     idempotent: StrictBool = False
     invalid: Rules | None = None
     message: Selector | None = None
@@ -106,6 +113,11 @@ class Target(Model):
     @property
     def prefixes(self) -> tuple[str, ...]:
         return self.paths or ("/",)
+
+    @property
+    def jobs_at_once(self) -> int | None:
+        """None for no limit. A portal may keep only one draft, or one session, for its account."""
+        return self.max_concurrent or (1 if self.sign_in else None)
 
     def allows(self, url: Url) -> bool:
         return url.origin in self.origins

@@ -34,7 +34,7 @@ def site_words(page: Page, blank: Page, secrets: Sequence[str] = ()) -> str | No
 
 def receipt(conditions: Conditions) -> str | None:
     selector, reading = conditions.target.receipt, conditions.answer.reading
-    if selector and reading:
+    if isinstance(selector, str) and reading:
         with suppress(Permanent):  # a page too large for a selector does not undo the success
             return _stored(reading.text_at(selector) or "", conditions.baseline.secrets, MAX_RECEIPT_LENGTH)
     return None
