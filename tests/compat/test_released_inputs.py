@@ -1,25 +1,29 @@
-"""The files of commit 651b79d mean what they meant."""
+"""The job files and settings of each release mean what they meant."""
 
 import pytest
 
 from captcha_pipeline import load_settings
 from captcha_pipeline.model.job import parse_message
 from captcha_pipeline_client.sheets import JobFile
-from tests.compat.conftest import RECORDED, recorded
-
-FILES = recorded("files.json")
+from tests.compat.releases import RELEASES, as_far_as
 
 
-@pytest.mark.parametrize("name", FILES["jobs"])
-def test_a_job_file_gives_the_same_jobs_and_hashes(name):
-    released = FILES["jobs"][name]
-    with JobFile(RECORDED / "files" / name, **released["options"]) as jobs:
+def each(kind):
+    cases = [(release, name) for release in RELEASES for name in release.files[kind]]
+    return pytest.mark.parametrize(("release", "name"), cases, ids=str)
+
+
+@each("jobs")
+def test_a_job_file_gives_the_same_jobs_and_hashes(release, name):
+    released = release.files["jobs"][name]
+    with JobFile(release.folder / "files" / name, **released["options"]) as jobs:
         assert [[one.job_id, one.content_hash] for one in jobs.entries()] == [one[:2] for one in released["entries"]]
     for _, content_hash, stored_body in released["entries"]:
         assert parse_message(stored_body).job.content_hash == content_hash
 
 
-@pytest.mark.parametrize("name", FILES["settings"])
-def test_a_settings_file_gives_the_same_settings(name):
-    settings = load_settings(RECORDED / "files" / name)
-    assert settings.model_dump(mode="json", exclude_defaults=True) == FILES["settings"][name]
+@each("settings")
+def test_a_settings_file_gives_the_same_settings(release, name):
+    released = release.files["settings"][name]
+    settings = load_settings(release.folder / "files" / name).model_dump(mode="json")
+    assert as_far_as(released, settings) == released

@@ -1,7 +1,8 @@
-"""Writes down what commit 651b79d stores and answers, into the folder of that name. It runs on that commit's code:
+"""Writes down what commit 651b79d stores and answers, into this folder. It runs on that commit's code:
 
 git worktree add /tmp/released 651b79d
-PYTHONPATH=/tmp/released/layers/core:/tmp/released/functions:/tmp/released/cli python tests/compat/record.py
+export PYTHONPATH=/tmp/released/layers/core:/tmp/released/functions:/tmp/released/cli
+python tests/compat/651b79d/record.py
 """
 
 import json
@@ -18,12 +19,10 @@ from captcha_pipeline_cli.jobfiles import JobFile
 from captcha_pipeline_cli.simulators import Code, KeepPending, Refuse, Reset, SimulatedProvider, SimulatedSite, listener
 from captcha_pipeline_cli.state import own_state
 
-import captcha_pipeline
 from captcha_pipeline import Database, Delivery, Pipeline, Settings, apply_migrations, load_settings
-from captcha_pipeline.operations import ACTIONS, operate
-from captcha_pipeline_cli.main import cli
+from captcha_pipeline.operations import operate
 
-HERE = Path(__file__).with_name("651b79d")
+HERE = Path(__file__).parent
 SITE_PORT = 28651  # a job's hash covers its address, so the tests serve the site here too
 JOB_FILES = {
     **{name: {} for name in ("jobs.csv", "jobs.json", "jobs.jsonl", "excel.csv", "every-key.jsonl")},
@@ -32,7 +31,6 @@ JOB_FILES = {
 
 
 def main():
-    write("interface.json", interface())
     write("files.json", files())
     bound = listener._bound
     with tempfile.TemporaryDirectory() as scratch, own_state(Path(scratch)) as conninfo:
@@ -46,15 +44,6 @@ def main():
         state = {"site_port": SITE_PORT, "layout": layout, "login": login, "printed": printed(scratch)}
         write("state.json", state | messages)
     os._exit(0)  # two workers are still at their jobs
-
-
-def interface():
-    return {
-        "names": captcha_pipeline.__all__,
-        "commands": {name: [flag for one in cmd.params for flag in one.opts] for name, cmd in cli.commands.items()},
-        "actions": {name: list(operation.model_fields) for name, operation in ACTIONS.items()},
-        "reasons": list(captcha_pipeline.Reason),
-    }
 
 
 def files():
