@@ -79,3 +79,17 @@ def test_neither_parsing_again_nor_sending_changes_a_url(rest):
     assert url.origin == "https://a.test"
     assert Url.parse(str(url)) == url
     assert requests.Request("GET", str(url)).prepare().url == str(url)
+
+
+@pytest.mark.parametrize(
+    ("path", "shown"),
+    [
+        ("/a/form.do;jsessionid=1F2E.node1?x=1", "/a/form.do"),
+        ("/a;sid=1/b%3Bjsessionid%3D1", "/a/b"),
+        ("/app/(S(lit3py55t21z5v55vlm25s55))/form.aspx", "/app/form.aspx"),
+        ("/(X(1)S(abc)F(d-e_f))", "/"),
+        ("/wiki/Form_(legal)", "/wiki/Form_(legal)"),
+    ],
+)
+def test_the_public_address_holds_no_session(path, shown):
+    assert Url.parse(f"https://a.test{path}").public == f"https://a.test{shown}"

@@ -14,6 +14,8 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 _AUTHORITY = re.compile(r"https?://([^/?#]*)", re.IGNORECASE)
 _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*\.?|\[[0-9a-f:.]+\]")
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+# Java's ;jsessionid=... and other path parameters, and the /(S(...))/ of ASP.NET's sessions without cookies.
+_SESSION_IN_PATH = re.compile(r"(?:;|%3[Bb](?=\w+(?:=|%3[Dd])))[^/]*|/\((?:[A-Za-z]\([^/()]*\))+\)(?=/|$)")
 _READ_DIFFERENTLY_BY_BROWSERS = re.compile(r"[\x00-\x1f\x7f]|^[^?#]*\\")
 
 
@@ -37,6 +39,11 @@ class Url:
     @property
     def without_query(self) -> str:
         return self.origin + self.path
+
+    @property
+    def public(self) -> str:
+        """What may be shown, stored or told to the provider: no query, and no session that the path holds."""
+        return self.origin + (_SESSION_IN_PATH.sub("", self.path) or "/")
 
     @property
     def is_secure_or_local(self) -> bool:

@@ -14,7 +14,7 @@ _MAX_KEY_LENGTH = 100
 
 def describe_form(submission: Submission) -> dict[str, Any]:
     return {
-        "action": submission.action.without_query,
+        "action": submission.action.public,
         "method": "POST",
         "encoding": submission.enctype,
         "charset": submission.charset,

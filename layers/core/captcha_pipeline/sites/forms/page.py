@@ -10,14 +10,17 @@ from captcha_pipeline.sites.forms.captions import Captions
 from captcha_pipeline.sites.forms.control_names import Names
 from captcha_pipeline.sites.forms.controls import Form
 from captcha_pipeline.sites.forms.page_forms import collect
-from captcha_pipeline.sites.html import charsets, links
+from captcha_pipeline.sites.html import links
+from captcha_pipeline.sites.html.document import Document
 from captcha_pipeline.sites.html.nearness import shared_depths
 
 
 class Page:
     def __init__(self, url: Url, body: bytes, content_type: str, refresh_header: str = "") -> None:
         self.url, self.body, self.content_type, self.refresh_header = url, body, content_type, refresh_header
-        self.html, self.charset = charsets.decode(body, content_type)
+        self.where = printable(url.public)  # its address, for a message
+        self.document = Document.decode(body, content_type)
+        self.html, self.charset = self.document.html, self.document.charset
         self._contents = collect(self.html)
         self._selected: dict[tuple[str, str | None], list[tuple[int, dict[str, str]]]] = {}
         self.forms = list(self._contents.forms.values())
@@ -32,11 +35,6 @@ class Page:
     @classmethod
     def of(cls, reply: Reply) -> "Page":
         return cls(reply.url, reply.body, reply.headers.get("Content-Type", ""), reply.headers.get("Refresh", ""))
-
-    @property
-    def where(self) -> str:
-        """Its address, for a message."""
-        return printable(self.url.without_query)
 
     @property
     def captions(self) -> Captions:

@@ -1,0 +1,44 @@
+"""Lexbor's parser, behind a limit on nesting: it searches the open elements at each tag, so depth costs time."""
+
+import re
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline.model.states import Reason
+
+MAX_DEPTH = 5000  # Chromium stops nesting at 512
+_MAX_STEPS = 50_000 * MAX_DEPTH  # tags times their depth: about a second
+_PIECE = re.compile(r"(?:<?[^<]++|<){1,2000}+")
+_MARK = "end-of-this-piece"
+_CLOSED_AFTER_MARK = re.compile(rf"{_MARK}[^<]*+((?:</[^>]++>)*+)")
+
+
+def parse(html: str) -> LexborHTMLParser:
+    """Raises Permanent."""
+    if html.count("<") > MAX_DEPTH:
+        _refuse_deep_nesting(html)
+    return _parse(html)
+
+
+def _parse(html: str) -> LexborHTMLParser:
+    # Whoever passes a widget has scripts on, so what noscript holds is text.
+    return LexborHTMLParser(html, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _refuse_deep_nesting(html: str) -> None:
+    """A parse cannot be interrupted. So the page is tried in pieces, each inside the elements that are still open."""
+    still_open: list[str] = []
+    steps = 0
+    for piece in _PIECE.finditer(html):
+        opening = "".join(f"<{name}>" for name in still_open)
+        written = _parse(f"{opening}{piece[0]}<!--{_MARK}-->").html or ""
+        if closed := _CLOSED_AFTER_MARK.search(written):
+            still_open = re.findall("</([^>]+)>", closed[1])[::-1]
+        steps += len(still_open) * piece[0].count("<")
+        if len(still_open) > MAX_DEPTH or steps > _MAX_STEPS:
+            raise Permanent(
+                Reason.BAD_FORM,
+                f"the page's elements are nested too deeply to read (the limit is {MAX_DEPTH:,} levels, and fewer on "
+                "a very long page). Ask the site's owner to close its tags.",
+            )
