@@ -41,7 +41,7 @@ def _conninfo() -> str:
 
 @cache
 def queue() -> SqsQueue:
-    return SqsQueue(os.environ["QUEUE_URL"])
+    return SqsQueue(os.environ["QUEUE_URL"], target_of=lambda page: pipeline().settings.target_name(page))
 
 
 @cache

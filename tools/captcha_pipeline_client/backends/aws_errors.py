@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from botocore import exceptions
+from botocore.config import Config
 
 from captcha_pipeline.base.errors import UserError
 
+USUAL = Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard", "total_max_attempts": 3})
 _BAD_CREDENTIALS = ("ExpiredToken", "InvalidClientTokenId", "UnrecognizedClient", "SignatureDoesNotMatch")
 _WITHOUT_CRT = (
     "These AWS credentials, such as those of `aws login`, need the package botocore[crt] beside captcha-pipeline.\n"

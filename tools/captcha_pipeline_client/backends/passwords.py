@@ -6,8 +6,8 @@ from captcha_pipeline.config.aws import password_secret_name
 from captcha_pipeline.operations.pauses import Resume
 from captcha_pipeline.operations.status import Status
 from captcha_pipeline.sites.sign_in_ledger import SIGN_IN_HOLD
-from captcha_pipeline_client.backends.aws_errors import explained
-from captcha_pipeline_client.backends.stack import USUAL, Stack
+from captcha_pipeline_client.backends.aws_errors import USUAL, explained
+from captcha_pipeline_client.backends.stack import Stack
 
 
 def account_name(stack: Stack, target: str) -> str:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import time
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,21 +15,28 @@ from pydantic import ValidationError
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.errors import UserError
+from captcha_pipeline.base.validation import printable
 from captcha_pipeline.base.version import __version__
 from captcha_pipeline.config import Settings
+from captcha_pipeline.model.attachments import MAX_ATTACHED_BYTES, FileRefused, FileSource
+from captcha_pipeline.model.job import Job
 from captcha_pipeline.operations.operation import A, Json, Operation
 from captcha_pipeline.operations.settings_query import ShowSettings
+from captcha_pipeline.sites.attachments import read_checked
 from captcha_pipeline.store import DatabaseUnavailable
 from captcha_pipeline.store.decisions import Refused
+from captcha_pipeline_client.backends.aws_errors import USUAL as USUAL
 from captcha_pipeline_client.backends.aws_errors import explained
 from captcha_pipeline_client.backends.backend import Backend, notices
+from captcha_pipeline_client.backends.bucket import UploadBucket
+from captcha_pipeline_client.backends.job_queue import Accepted, Outgoing
+from captcha_pipeline_client.backends.sqs_queue import SqsJobQueue
 
 if TYPE_CHECKING:
     from mypy_boto3_lambda import LambdaClient
     from mypy_boto3_lambda.type_defs import InvocationResponseTypeDef
     from mypy_boto3_sqs import SQSClient
 
-USUAL = Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard", "total_max_attempts": 3})
 # A repeated invocation could buy a second solve, so there is one try, which outwaits the longest function.
 _ONCE = Config(connect_timeout=5, read_timeout=910, tcp_keepalive=True, retries={"total_max_attempts": 1})
 _OUTPUTS = {"QueueUrl", "DeadLetterQueueUrl", "AdminFunction", "ApiKeySecret"}
@@ -77,6 +85,42 @@ class Stack(Backend):
             f"{self.name} runs another release than this one, which is {__version__}. "
             "Upgrade the older of the two: deploy the stack again, or upgrade captcha-pipeline here."
         )
+
+    def send(self, messages: Iterable[Outgoing]) -> Iterator[Accepted]:
+        """Yields each message that SQS took, in order. After a refusal it raises NotSent, and sends no more."""
+        return self.job_queue.send(messages, self.settings().target_name)
+
+    def upload(
+        self, jobs: Iterable[Job], source: FileSource, on_progress: Callable[[int, int], None] | None = None
+    ) -> None:
+        """Puts each file that has a digest in the bucket, once. `on_progress` hears how many are done, of how many."""
+        files = (file for job in jobs for attachments in job.files.values() for file in attachments)
+        by_digest = {file.sha256: file for file in files if file.sha256}
+        for done, (digest, file) in enumerate(by_digest.items(), 1):
+            try:
+                self.bucket.put(file.name, digest, read_checked(file, source, MAX_ATTACHED_BYTES, Deadline.after(0)))
+            except FileRefused as refusal:
+                raise UserError(f"{printable(file.path)} {refusal}\nNo job was sent.") from None
+            if on_progress:
+                on_progress(done, len(by_digest))
+
+    @property
+    def job_queue(self) -> SqsJobQueue:
+        return SqsJobQueue(self._sqs, self._outputs["QueueUrl"])
+
+    @cached_property
+    def bucket(self) -> UploadBucket:
+        if not (name := self.output("AttachmentsBucket")):
+            fix = "Set attachments = true under [aws], and deploy again."
+            raise UserError(f"{self.name} has no bucket for the jobs' files, so no job was sent. {fix}")
+        return UploadBucket(self.session, name)
+
+    @explained()
+    def alarm_subscribers(self) -> int:
+        """How many have confirmed their subscription to the alarms' topic."""
+        pages = self.session.client("sns", config=USUAL).get_paginator("list_subscriptions_by_topic")
+        listed = pages.paginate(TopicArn=self._outputs["AlarmTopic"]).search("Subscriptions[].SubscriptionArn")
+        return sum(arn.startswith("arn:") for arn in listed)  # the others say "PendingConfirmation" or "Deleted"
 
     @explained()
     def send_batch(self, bodies: list[str]) -> tuple[dict[int, str], dict[int, str]]:
