@@ -3,6 +3,7 @@
 import random
 import string
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
@@ -20,11 +21,23 @@ _RANDOM_CHARACTERS = 8  # at least, so that the value is nobody's
 _ALPHABETS = (string.digits, "abcdef", "ABCDEF", string.ascii_lowercase, string.ascii_uppercase)
 
 
+class Presence(Enum):
+    FOUND = auto()
+    ABSENT = auto()
+    UNCLEAR = auto()  # the page proves nothing either way
+
+
 @dataclass(frozen=True)
 class Finding:
-    is_found: bool
+    """A record is new only if an earlier look found it ABSENT: an old one's page may change by itself."""
+
+    presence: Presence
     detail: str  # as in Failure, nothing private
     receipt: str | None = field(default=None, repr=False)
+
+    @property
+    def is_found(self) -> bool:
+        return self.presence is Presence.FOUND
 
 
 class Search:
@@ -40,17 +53,19 @@ class Search:
         baseline = Baseline((), [*_field_texts(self._job), *self._values.values()], self._job.fields)
         page = self._ask(fetcher, self.url, baseline, deadline)
         if not (page.answer.page and page.match(self._lookup.found)):
-            return Finding(False, f"the lookup page answered {page.answer.own.status}, and found did not match")
+            return Finding(
+                Presence.ABSENT, f"the lookup page answered {page.answer.own.status}, and found did not match"
+            )
         # One value at a time: with all of them random, a heading that depends on just one would be missing too.
         for name, value in self._values.items():
             decoy = _random_like(value)
             control = self._ask(fetcher, self._url(self._values | {name: decoy}), Baseline((), [decoy]), deadline)
             if control.match(self._lookup.found) and control.answer.page:
                 fix = "Choose words that only a record shows"
-                return Finding(False, f"found also matches for a random {{{printable(name)}}}. {fix}")
+                return Finding(Presence.UNCLEAR, f"found also matches for a random {{{printable(name)}}}. {fix}")
             if _asks_for_a_password(control) and not _asks_for_a_password(page):
-                return Finding(False, "the session ended before the match was confirmed")
-        return Finding(True, "found", receipt(page))
+                return Finding(Presence.UNCLEAR, "the session ended before the match was confirmed")
+        return Finding(Presence.FOUND, "found", receipt(page))
 
     def _url(self, values: dict[str, str]) -> Url:
         try:

@@ -18,6 +18,7 @@ from captcha_pipeline.sites.account import Account
 from captcha_pipeline.sites.attachments import read_attachments
 from captcha_pipeline.sites.forms import challenges
 from captcha_pipeline.sites.forms.page import Page
+from captcha_pipeline.sites.lookup import Finding, Search
 from captcha_pipeline.sites.post import NextStep, send_post
 from captcha_pipeline.sites.post_plan import Plan
 from captcha_pipeline.sites.sign_in import load_page
@@ -54,9 +55,7 @@ class Visit:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._account and self._is_reusable:
-            self._is_reusable = False
-            self._account.give_back(self._fetcher)
+        self._give_session_back()
         self._exits.close()
 
     def page(self, deadline: Deadline) -> Page:
@@ -77,6 +76,13 @@ class Visit:
             self._fetcher = self._account.session(Url.parse(self._job.pageurl), deadline)
             self._is_reusable = True
         return self._fetcher
+
+    def look_up(self, search: Search, deadline: Deadline) -> Finding:
+        """Asks the target's lookup page. If `open` follows, it goes on in the same sign-in."""
+        try:
+            return search.run(self.signed_in_fetcher(deadline), deadline)
+        finally:
+            self._give_session_back()
 
     def open(self, deadline: Deadline) -> Challenge | None:
         """Does all that can fail before the solve, and says what must be solved for this step, if anything."""
@@ -125,6 +131,11 @@ class Visit:
     def review(self, job: Job, deadline: Deadline) -> dict[str, Any]:
         """For any job of this page."""
         return post_plan.review(self.page(deadline), job, self._target)
+
+    def _give_session_back(self) -> None:
+        if self._account and self._is_reusable:
+            self._is_reusable = False
+            self._account.give_back(self._fetcher)
 
     def _load(self, deadline: Deadline) -> Page:
         url = Url.parse(self._job.pageurl)
