@@ -61,7 +61,7 @@ class Target(Model):
     record_days: int = Field(
         default=0, ge=0, le=36_500, strict=True, description="Days to keep the values sent and the confirmation."
     )
-    success: Rules
+    success: Rules | None = None  # without it, the first post ends unknown, and `learn` writes the rule
     failure: Rules | None = None
     receipt: Receipt | None = None
     idempotent: StrictBool = False
@@ -116,8 +116,11 @@ class Target(Model):
 
     @property
     def jobs_at_once(self) -> int | None:
-        """None for no limit. A portal may keep only one draft, or one session, for its account."""
-        return self.max_concurrent or (1 if self.sign_in else None)
+        """None for no limit. A portal may keep only one draft, or one session, for its account.
+
+        While no reply can be recognised, each post needs a person, so there is one at a time too.
+        """
+        return self.max_concurrent or (1 if self.sign_in or not self.success else None)
 
     def allows(self, url: Url) -> bool:
         return url.origin in self.origins
