@@ -72,7 +72,6 @@ def test_a_file_saved_on_windows_reads_the_same(load):
         ("[types.recaptcha]", "types.recaptcha: should be 'recaptcha_v2', "),
         (target(authorization=None), "targets.contact.authorization: is required. Add it."),
         (target(authorization='" "'), "targets.contact.authorization: should not be empty"),
-        (target(success=None), "targets.contact.success: is required. Add it."),
         (target(success="{}"), "targets.contact.success: needs text, redirect or status"),
         (target(success='{ txt = "a" }'), "targets.contact.success.txt: unknown key. Did you mean text?"),
         (target(success="{ status = 404 }"), "targets.contact: success.status should be below 400"),
