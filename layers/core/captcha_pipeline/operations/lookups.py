@@ -14,7 +14,7 @@ from captcha_pipeline.model.job import InvalidJob, parse_message
 from captcha_pipeline.model.listener import log
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.rules.lanes import Lane
-from captcha_pipeline.sites.lookup import Finding, Search
+from captcha_pipeline.sites.lookup import Finding, Presence, Search
 from captcha_pipeline.sites.site_session import require_declared
 from captcha_pipeline.store import decisions, gates, lookups
 from captcha_pipeline.store.lookups import Look
@@ -80,9 +80,9 @@ def _look(pipeline: Context, name: str, job_id: str, deadline: Deadline, since: 
     try:
         finding = _search(pipeline, name, lookup, look, deadline)
     except InvalidJob:
-        finding = Finding(False, "the job was written by a later release")
+        finding = Finding(Presence.UNCLEAR, "the job was written by a later release")
     except Failure as failure:
-        finding = Finding(False, failure.detail)
+        finding = Finding(Presence.UNCLEAR, failure.detail)
         pipeline.store.run(deadline, gates.honour, Lane(CaptchaType.NONE, name), failure, from_provider=False)
     if finding.is_found:
         pipeline.store.run(deadline, decisions.settle_by_lookup, job_id, finding.receipt)
