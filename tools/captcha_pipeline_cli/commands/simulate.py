@@ -1,6 +1,16 @@
 """simulate."""
 
+import json
+import signal
+import threading
+
 import click
+
+_INSTRUCTIONS = """\
+In pipeline.toml, under [provider]:  base_url = "{base_url}"
+In the pipeline's environment:       CAPTCHAAI_API_KEY={key}
+In your application, verify at:      {siteverify}
+Stop it with Ctrl-C."""
 
 
 @click.command()
@@ -29,6 +39,12 @@ def simulate(port: int, score: float, certificate: str | None, as_json: bool) ->
     Example:
       captcha-pipeline simulate --port 8765
     """
-    from captcha_pipeline_testing.simulators.serving import serve
+    from captcha_pipeline_testing.simulators.serving import serving
 
-    serve(port, score, certificate, as_json=as_json)
+    stopped = threading.Event()
+    with serving(port, score, certificate) as where:
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, lambda *_: stopped.set())
+        click.echo(json.dumps(where._asdict()) if as_json else _INSTRUCTIONS.format(**where._asdict()))
+        while not stopped.wait(0.2):  # a signal that another thread takes is handled only once this one wakes
+            pass

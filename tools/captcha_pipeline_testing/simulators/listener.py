@@ -1,88 +1,100 @@
-"""A loopback port that gives each connection a thread, and can be shut and opened again."""
+"""The standard library's threading server on a loopback port, which can be shut and opened again."""
 
-import selectors
 import socket
+import ssl
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
+from typing import Any
+
+from captcha_pipeline_testing.simulators.wire import Request, read_request
+
+Serve = Callable[[Request, socket.socket], None]  # it writes the reply itself, since a fault may write half of one
 
 
 class Listener:
-    def __init__(self, serve: Callable[[socket.socket], None], port: int = 0) -> None:
-        self._serve = serve
-        self._socket = _bound(port)
-        self.port: int = self._socket.getsockname()[1]
-        self._accepting: tuple[threading.Thread, socket.socket] | None = None
-        self._connections: dict[socket.socket, threading.Thread] = {}
-        self._lock = threading.Lock()
+    def __init__(self, serve: Serve, port: int = 0, tls: ssl.SSLContext | None = None) -> None:
+        self.serve, self.tls = serve, tls
+        self.connections: dict[socket.socket, threading.Thread] = {}
+        self._server = _Server(self, port)
+        self.port: int = self._server.server_address[1]
+        self._accepting: threading.Thread | None = None
 
     def start(self) -> None:
         if self._accepting:
             return
-        if self._socket.fileno() < 0:
-            self._socket = _bound(self.port)
-        self._socket.listen(4096)
-        self._socket.setblocking(False)
-        stop, stopped = socket.socketpair()
-        thread = threading.Thread(target=self._accept, args=[stopped], daemon=True)
-        self._accepting = thread, stop
-        thread.start()
+        if self._server.fileno() < 0:
+            self._server = _Server(self, self.port)
+        self._server.server_activate()
+        self._accepting = threading.Thread(target=self._accept, daemon=True)
+        self._accepting.start()
 
     def stop(self) -> None:
         """New connections are refused; open ones go on."""
-        if not self._accepting:
+        if not (thread := self._accepting):
             return
-        thread, stop = self._accepting
         self._accepting = None
-        with stop:
-            stop.send(b".")
+        with socket.create_connection(("127.0.0.1", self.port)):  # `shutdown` would wait for the server's next poll
             thread.join()
-        self._socket.close()
+        self._server.server_close()
         if sys.platform == "linux":  # keeps the port ours; elsewhere a bound port hangs a client instead of refusing it
-            self._socket = _bound(self.port)
+            self._server = _Server(self, self.port)
 
     def close(self) -> None:
         """Cuts every connection, and waits for its thread."""
         self.stop()
-        self._socket.close()
-        with self._lock:
-            threads = list(self._connections.values())
-            for connection in self._connections:
-                with suppress(OSError):
-                    connection.shutdown(socket.SHUT_RDWR)
-        for thread in threads:
+        self._server.server_close()
+        for connection, thread in self.connections.copy().items():
+            with suppress(OSError):
+                socket.socket.shutdown(connection, socket.SHUT_RDWR)  # below TLS, which another thread is using
             thread.join()
 
-    def _accept(self, stopped: socket.socket) -> None:
-        with stopped, selectors.DefaultSelector() as selector:
-            selector.register(stopped, selectors.EVENT_READ)
-            selector.register(self._socket, selectors.EVENT_READ)
-            while all(key.fileobj is not stopped for key, _ in selector.select()):
-                with suppress(BlockingIOError, ConnectionError):  # the client has left already
-                    connection, _ = self._socket.accept()
-                    thread = threading.Thread(target=self._run, args=[connection], daemon=True)
-                    with self._lock:
-                        self._connections[connection] = thread
-                    thread.start()
+    def _accept(self) -> None:
+        while self._accepting:
+            self._server.handle_request()
 
-    def _run(self, connection: socket.socket) -> None:
+
+class _Server(ThreadingTCPServer):
+    allow_reuse_address = daemon_threads = True
+    request_queue_size = 4096
+
+    def __init__(self, listener: Listener, port: int) -> None:
+        super().__init__(("127.0.0.1", port), _Handler, bind_and_activate=False)
+        self.listener = listener
         try:
-            with suppress(OSError):
-                connection.setblocking(True)
-                self._serve(connection)
-        finally:
-            with self._lock:
-                del self._connections[connection]
-            connection.close()
+            self.server_bind()
+        except OSError:
+            self.server_close()
+            raise
+
+    def process_request(self, request: Any, client_address: Any) -> None:
+        if tls := self.listener.tls:
+            request = tls.wrap_socket(request, server_side=True, do_handshake_on_connect=False)
+        thread = threading.Thread(target=self.process_request_thread, args=(request, client_address), daemon=True)
+        self.listener.connections[request] = thread
+        thread.start()
+
+    def shutdown_request(self, request: Any) -> None:
+        """Without the usual half-close, which would reach the client ahead of a reset."""
+        self.listener.connections.pop(request, None)
+        request.close()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), OSError):  # that is a client that has left
+            raise
 
 
-def _bound(port: int) -> socket.socket:
-    bound = socket.socket()
-    bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    try:
-        bound.bind(("127.0.0.1", port))
-    except OSError:
-        bound.close()
-        raise
-    return bound
+class _Handler(BaseHTTPRequestHandler):
+    server: _Server
+
+    def do_GET(self) -> None:
+        if request := read_request(self):
+            self.server.listener.serve(request, self.connection)
+
+    do_HEAD = do_POST = do_GET  # noqa: N815
+
+    def log_message(self, *_: Any) -> None:
+        pass

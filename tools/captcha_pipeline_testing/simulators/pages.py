@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from captcha_pipeline_testing.simulators.submissions import name_job
+
 
 @dataclass(frozen=True)
 class Form:
@@ -11,6 +13,9 @@ class Form:
     widget: str
     invisible: bool = False
     action: str | None = None
+
+    def sitekey_for(self, job_id: str | None) -> str | None:
+        return self.sitekey and name_job(self.sitekey, job_id)
 
 
 FORMS = {  # by the last part of the page's path
@@ -56,7 +61,7 @@ FORMS = {  # by the last part of the page's path
 }
 
 
-def form_page(form: Form, path: str, csrf_token: str) -> str:
+def form_page(form: Form, path: str, csrf_token: str, job_id: str | None = None) -> str:
     return _page(f"""<form id="contact" method="post" action="{path}">
 <input type="hidden" name="csrf_token" value="{csrf_token}">
 <label>Name <input name="name"></label>
@@ -64,7 +69,7 @@ def form_page(form: Form, path: str, csrf_token: str) -> str:
 <label>Topic <select name="topic"><option selected>general</option><option>billing</option></select></label>
 <label>Message <textarea name="message"></textarea></label>
 <label><input type="checkbox" name="newsletter" value="yes"> Newsletter</label>
-{form.widget.format(sitekey=form.sitekey, action=form.action)}
+{form.widget.format(sitekey=form.sitekey_for(job_id), action=form.action)}
 <button>Send</button>
 </form>""")
 

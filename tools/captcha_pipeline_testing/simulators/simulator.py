@@ -13,7 +13,7 @@ from typing import ClassVar, Self, TypeVar
 
 from captcha_pipeline_testing.simulators.faults import Exchange, Fault, Hold
 from captcha_pipeline_testing.simulators.listener import Listener
-from captcha_pipeline_testing.simulators.wire import Request, Response, read_request
+from captcha_pipeline_testing.simulators.wire import Request, Response
 
 T = TypeVar("T")
 Chooser = Callable[[Request], Fault | None]
@@ -75,12 +75,7 @@ class Simulator(ABC):
     @contextmanager
     def over_tls(self, context: ssl.SSLContext) -> Iterator[str]:
         """Serves the same on another port, with TLS, and yields that address."""
-
-        def serve(connection: socket.socket) -> None:
-            with context.wrap_socket(connection.dup(), server_side=True) as secured:  # the listener keeps its own
-                self._serve(secured)
-
-        listener = Listener(serve)
+        listener = Listener(self._serve, tls=context)
         listener.start()
         try:
             yield f"https://127.0.0.1:{listener.port}"
@@ -166,9 +161,8 @@ class Simulator(ABC):
         if endpoint not in self.ENDPOINTS:
             raise ValueError(f"no endpoint {endpoint!r} here. Use one of {', '.join(self.ENDPOINTS)}.")
 
-    def _serve(self, connection: socket.socket) -> None:
-        if request := read_request(connection):
-            self._meet(request).play(Exchange(request, connection, self._closed, self._work))
+    def _serve(self, request: Request, connection: socket.socket) -> None:
+        self._meet(request).play(Exchange(request, connection, self._closed, self._work))
 
     def _meet(self, request: Request) -> Fault:
         """Records the request, and says what becomes of it."""

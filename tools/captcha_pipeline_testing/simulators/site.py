@@ -14,6 +14,7 @@ from captcha_pipeline_testing.simulators.faults import Fault, Status
 from captcha_pipeline_testing.simulators.pages import FORMS, Form, form_page, refusal_page, thanks_page
 from captcha_pipeline_testing.simulators.provider import SimulatedProvider
 from captcha_pipeline_testing.simulators.simulator import Simulator
+from captcha_pipeline_testing.simulators.submissions import without_job
 from captcha_pipeline_testing.simulators.wire import Request, Response
 
 _SESSION_COOKIE = re.compile(r"\bsession=(\w+)")
@@ -74,8 +75,8 @@ class SimulatedSite(Simulator):
     def job(self, job_id: str | None = None, type: str = "recaptcha_v2", **keys: Any) -> dict[str, Any]:
         """A job message that succeeds here. `keys` replace the message's; None leaves one out.
 
-        `invisible=True` picks that page. The page's address ends in ?job=ID, by which both simulators know whose
-        page load, submit or poll a request is. A post is known by its Idempotency-Key alone.
+        `invisible=True` picks that page. The page's address ends in ?job=ID, by which the site knows whose page load
+        a request is, and the site key names the job to the provider. A post is known by its Idempotency-Key alone.
         """
         job_id = job_id or f"job-{next(self._job_numbers)}"
         name = f"{type}_invisible" if keys.get("invisible") else type
@@ -85,7 +86,7 @@ class SimulatedSite(Simulator):
             "type": form.type,
             "pageurl": f"{self.url}/{name}?job={quote(job_id, safe='')}",
             "submit_url": f"{self.url}/{name}",
-            "sitekey": None if "googlekey" in keys else form.sitekey,
+            "sitekey": None if "googlekey" in keys else form.sitekey_for(job_id),
             "action": form.action,
             "fields": {"name": "Ada Lovelace", "email": "ada@example.test"},
         }
@@ -154,7 +155,7 @@ class SimulatedSite(Simulator):
             session = session or _Session(secrets.token_hex(16), secrets.token_hex(16), request.job_id)
             self._sessions[session.id] = session
             cookie = {"Set-Cookie": f"session={session.id}; Path=/; HttpOnly"}
-            return Response(200, form_page(form, escape(request.path), session.csrf_token), cookie)
+            return Response(200, form_page(form, escape(request.path), session.csrf_token, request.job_id), cookie)
         if request.endpoint == "image" and session:
             return Response(200, session.image, {"Content-Type": "image/png"})
         if request.endpoint == "thanks" and session and session.reference:
@@ -187,7 +188,7 @@ class SimulatedSite(Simulator):
         if form.type == "image":
             return None if task.image == session.image else "answer to another picture"
         asked = task.parameters
-        if asked.get("googlekey", asked.get("sitekey")) != form.sitekey:
+        if without_job(asked.get("googlekey", asked.get("sitekey", ""))) != form.sitekey:
             return "token for another site key"
         if asked["pageurl"].partition("?")[0] != self.url + request.path:
             return "token for another page"

@@ -1,12 +1,13 @@
 """What a call to in.php asks for, and the code with which the provider would refuse it."""
 
+import re
 from base64 import b64decode
-from urllib.parse import parse_qs
 
 from captcha_pipeline_testing.simulators.picture import job_id_in
 from captcha_pipeline_testing.simulators.wire import Request
 
 _TYPES = {"userrecaptcha": "recaptcha_v2", "turnstile": "turnstile", "hcaptcha": "hcaptcha", "base64": "image"}
+_JOB_IN_SITEKEY = re.compile(r"--job-((?:[0-9a-f]{2})+)$")
 _IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF8")
 
 
@@ -23,11 +24,21 @@ def image_of(request: Request) -> bytes | None:
         return None
 
 
+def name_job(sitekey: str, job_id: str | None) -> str:
+    """A site key by which the provider knows whose task it is."""
+    return f"{sitekey}--job-{job_id.encode().hex()}" if job_id else sitekey
+
+
+def without_job(sitekey: str) -> str:
+    return _JOB_IN_SITEKEY.sub("", sitekey)
+
+
 def job_id_of(request: Request) -> str | None:
-    """The protocol knows no job. The simulated site names it in the page's address and in the picture."""
+    """The protocol knows no job. The simulated site names it in the site key and in the picture."""
     if image := image_of(request):
         return job_id_in(image)
-    return parse_qs(request.value("pageurl").partition("?")[2]).get("job", [None])[-1]
+    named = _JOB_IN_SITEKEY.search(request.value("googlekey") or request.value("sitekey"))
+    return bytes.fromhex(named[1]).decode(errors="replace") if named else None
 
 
 def flaw_in(request: Request) -> str | None:

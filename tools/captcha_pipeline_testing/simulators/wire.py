@@ -1,19 +1,22 @@
-"""As much HTTP/1.1 as the simulators need: one request per connection."""
+"""A request as the simulators keep it, and a reply as they write it: one of each for a connection."""
 
 import json
-import re
-import socket
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from http.client import responses
-from typing import BinaryIO
+from http.server import BaseHTTPRequestHandler
+from io import BytesIO
+from typing import IO, cast
 from urllib.parse import parse_qs
 
-_PART_NAME = re.compile(rb'\bname="([^"]*)"')
-_FILE_NAME = re.compile(rb'\bfilename="([^"]+)"')
+from werkzeug.formparser import FormDataParser
+from werkzeug.http import parse_options_header
+from werkzeug.serving import DechunkedInput
+
 _LARGEST_FILE_KEPT = 1_000_000  # requests stay on record
+_MULTIPART = FormDataParser(stream_factory=lambda *_, **__: BytesIO())
 
 Fields = dict[str, list[str]]
 Files = dict[str, list[tuple[str, str]]]  # by control: each file's name and SHA-256
@@ -66,41 +69,17 @@ class Response:
         return self.head(len(content)) + b"\r\n" + content
 
 
-def read_request(connection: socket.socket) -> Request | None:
+def read_request(handler: BaseHTTPRequestHandler) -> Request | None:
     """None if the client left before its request was whole."""
-    with connection.makefile("rb") as stream:
-        words = stream.readline().decode("latin-1").split()
-        if len(words) != 3:
-            return None
-        headers = {}
-        while (line := stream.readline()).strip():
-            name, _, value = line.decode("latin-1").partition(":")
-            headers[name.title()] = value.strip()
-        body = _read_body(stream, headers)
-    if not line or body is None:
+    headers = {name.title(): value for name, value in handler.headers.items()}
+    if headers.get("Transfer-Encoding") == "chunked":  # what Node and Java send when their caller states no length
+        body = DechunkedInput(cast(IO[bytes], handler.rfile)).readall()
+    elif len(body := handler.rfile.read(length := int(headers.get("Content-Length", 0)))) < length:
         return None
-    path, _, query = words[1].partition("?")
+    path, _, query = handler.path.partition("?")
     fields, files = _decode(body, headers.get("Content-Type", ""))
-    return Request(words[0], path, parse_qs(query, keep_blank_values=True), headers, fields, time.monotonic(), files)
-
-
-def _read_body(stream: BinaryIO, headers: dict[str, str]) -> bytes | None:
-    """Chunks are what Node and Java send when their caller states no length."""
-    try:
-        if headers.get("Transfer-Encoding") == "chunked":
-            return b"".join(_chunks(stream))
-        length = int(headers.get("Content-Length", 0))
-    except ValueError:
-        return None
-    body = stream.read(length)
-    return body if len(body) == length else None
-
-
-def _chunks(stream: BinaryIO) -> Iterator[bytes]:
-    while size := int(stream.readline(), 16):
-        yield stream.read(size)
-        stream.readline()
-    stream.readline()
+    parameters = parse_qs(query, keep_blank_values=True)
+    return Request(handler.command, path, parameters, headers, fields, time.monotonic(), files)
 
 
 def _json_fields(body: bytes) -> Fields:
@@ -116,16 +95,14 @@ def _decode(body: bytes, content_type: str) -> tuple[Fields, Files]:
         return _json_fields(body), {}
     if not content_type.startswith("multipart/form-data"):
         return parse_qs(body.decode(errors="replace"), keep_blank_values=True), {}
-    boundary = content_type.partition("boundary=")[2].strip('"')
-    fields: Fields = {}
+    mimetype, options = parse_options_header(content_type)
+    _, texts, uploads = _MULTIPART.parse(BytesIO(body), mimetype, len(body), options)
+    fields: Fields = texts.to_dict(flat=False)
     files: Files = {}
-    for part in (b"\r\n" + body).split(f"\r\n--{boundary}".encode())[1:-1]:
-        head, _, content = part.partition(b"\r\n\r\n")
-        if not (named := _PART_NAME.search(head)):
-            continue
-        name = named[1].decode(errors="replace")
-        if file := _FILE_NAME.search(head):
-            files.setdefault(name, []).append((file[1].decode(errors="replace"), sha256(content).hexdigest()))
-        if not file or len(content) <= _LARGEST_FILE_KEPT:
+    for name, upload in uploads.items(multi=True):
+        content = upload.read()
+        if upload.filename:
+            files.setdefault(name, []).append((upload.filename, sha256(content).hexdigest()))
+        if len(content) <= _LARGEST_FILE_KEPT:
             fields.setdefault(name, []).append(content.decode(errors="replace"))
     return fields, files
