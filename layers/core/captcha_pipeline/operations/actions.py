@@ -7,6 +7,7 @@ from pydantic_core import to_jsonable_python
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.validation import problems_in
+from captcha_pipeline.operations.activity import Activity
 from captcha_pipeline.operations.check_operations import Checks
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.operations.diagnosis import Doctor
@@ -15,6 +16,7 @@ from captcha_pipeline.operations.form_check import FormCheck
 from captcha_pipeline.operations.form_comparison import Compare
 from captcha_pipeline.operations.job_decisions import Cancel, Resolve
 from captcha_pipeline.operations.job_queries import List, Show
+from captcha_pipeline.operations.job_search import Match, Search, Unsettled
 from captcha_pipeline.operations.operation import Answer, Json, Operation
 from captcha_pipeline.operations.pauses import Pause, Resume
 from captcha_pipeline.operations.settings_query import ShowSettings
@@ -25,6 +27,10 @@ _OPERATIONS: tuple[type[Operation[Any]], ...] = (
     Status,
     Show,
     List,
+    Search,
+    Match,
+    Unsettled,
+    Activity,
     Resolve,
     Cancel,
     Pause,
