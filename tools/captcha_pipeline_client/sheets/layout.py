@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from captcha_pipeline.model.job import Job
 
 FIELDS, FILES, METADATA = "fields", "files", "metadata"
-_KEYS = Job.model_fields.keys() - {FILES, METADATA}  # alone, these two headings are form fields
+_KEYS = Job.model_fields.keys() - {FILES, METADATA, "plain_fields"}  # alone, these headings are form fields
 
 
 def key_named(heading: str) -> str | None:
