@@ -10,6 +10,7 @@ from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import Model
 from captcha_pipeline.config.aws import AwsSettings
 from captcha_pipeline.config.check_settings import Check, CheckName, NotifyUrl, require_runnable
+from captcha_pipeline.config.sheet_mapping import MappingName, SheetMapping
 from captcha_pipeline.config.targets import Target
 from captcha_pipeline.model.captcha_types import TRAITS, CaptchaType
 from captcha_pipeline.model.failures import Permanent
@@ -76,6 +77,7 @@ class Settings(Model):
     breakers: Breakers = Breakers()
     targets: dict[TargetName, Target] = Field(default_factory=dict)
     checks: dict[CheckName, Check] = Field(default_factory=dict)
+    sheets: dict[MappingName, SheetMapping] = Field(default_factory=dict, exclude=True, repr=False)  # field values
     notify_url: NotifyUrl | None = Field(default=None, exclude=True, repr=False)  # a secret, so no dump holds it
     aws: AwsSettings = AwsSettings()
 
