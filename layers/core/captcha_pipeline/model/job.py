@@ -119,6 +119,8 @@ class Job(Model):
     submit_url: UrlText | None = Field(default=None, repr=False)
     form: Selector | None = None
     fields: dict[Annotated[str, StringConstraints(min_length=1)], FieldValue] = Field(default_factory=dict, repr=False)
+    # Fields as number and date controls take them: 1795.50 for "1,795.50". They add nothing to the job's content.
+    plain_fields: dict[str, str] = Field(default_factory=dict, repr=False)
     token_field: Name | None = None
     invisible: bool = False
     action: Name | None = None
@@ -161,6 +163,8 @@ class Job(Model):
     def body(self) -> str:
         """The message in its normal form."""
         beside = {} if self.metadata is None else {"metadata": self.metadata}
+        if self.plain_fields:
+            beside["plain_fields"] = self.plain_fields
         if self.type is CaptchaType.RECAPTCHA_V2 and "type" in self.model_fields_set:  # it overrides its target's
             beside["type"] = self.type
         return _normal_form(json.loads(self._content) | beside) if beside else self._content
@@ -168,7 +172,7 @@ class Job(Model):
     @cached_property
     def _content(self) -> str:
         """It leaves defaults out, so a key added later changes no stored hash."""
-        data = self.model_dump(exclude_defaults=True, exclude={"not_after", "metadata"})
+        data = self.model_dump(exclude_defaults=True, exclude={"not_after", "metadata", "plain_fields"})
         if self.not_after:
             data["not_after"] = self.not_after.isoformat()
         return _normal_form(data)
