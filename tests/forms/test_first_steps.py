@@ -40,22 +40,14 @@ def test_init_proposes_the_target_from_its_page(site):
     site.routes["/form"] = reply(PAGE + "<p hidden>Thank you</p>")
     result, target = init(f"{site.origin}/form?id=1&x=2")
     assert (target.type, target.form, target.token_field) == ("recaptcha_v3", "#claim", "plugin[recaptcha]")
-    assert (target.strict, target.paths) == (True, ("/form",))
+    assert target.paths == ("/form",)
+    assert not target.invalid.status
     assert [(request.method, request.path) for request in site.requests[1:]] == [("GET", "/form?id=1&x=2")]
     assert {"f_1 Policy number text required", "f_2 Type select 7 (Flood) | 8 (Fire)"} <= set(words(result.stdout))
     assert "success already matches the blank page" in result.stdout
     assert 'action = "submit"' in result.stdout
-    assert f"Next: captcha-pipeline check '{site.origin}/form?id=1&x=2' --template" in result.stdout
+    assert f"captcha-pipeline check '{site.origin}/form?id=1&x=2' --template" in result.stdout
     assert "private" not in result.output + Path("pipeline.toml").read_text()
-
-
-def test_the_sign_in_that_init_leaves_commented_out_is_valid(site):
-    init(f"{site.origin}/form", "--offline")
-    before, heading, rest = Path("pipeline.toml").read_text().partition("# [targets.")
-    block, _, after = (heading + rest).partition("\n\n")
-    Path("pipeline.toml").write_text(f"{before}{re.sub('(?m)^# ', '', block)}\n{after}")
-    [target] = load_settings().targets.values()
-    assert target.sign_in.pageurl == f"{site.origin}/login"
 
 
 def test_a_form_with_no_captcha_and_two_buttons_is_filed_as_init_says_and_with_no_key(site, conninfo):
@@ -93,7 +85,7 @@ def test_init_writes_its_file_though_the_form_cannot_be_read(site, elsewhere, ca
     }[cause]
     result, target = init(f"{site.origin}/form")
     assert cause in result.stderr
-    assert (target.type, target.strict, elsewhere.requests) == (None, True, [])
+    assert (target.type, elsewhere.requests) == (None, [])
 
 
 def headings_in(sheet):

@@ -9,12 +9,6 @@ import click
 from captcha_pipeline_cli.commands import options
 
 
-def _page(text: str) -> str:
-    from captcha_pipeline_cli.views.first_settings import declarable_page
-
-    return str(declarable_page(text))
-
-
 def _line(text: str) -> str:
     line = " ".join(text.split())
     if not (line and line.isprintable()):
@@ -22,14 +16,29 @@ def _line(text: str) -> str:
     return line
 
 
-def _new_file(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> Path:
+def _page(text: str) -> str:
     from captcha_pipeline.base.errors import UserError
-    from captcha_pipeline.config import settings_path
+    from captcha_pipeline_client.set_up import declarable_page
 
-    path = settings_path(path)
-    if path.exists():
-        raise UserError(f"{path} exists, and is left as it is. Edit it, or give another --config.")
+    try:
+        return str(declarable_page(text))
+    except UserError as error:
+        raise ValueError(str(error)) from None
+
+
+def _usable_file(_context: click.Context, _parameter: click.Parameter, path: Path | None) -> Path:
+    from captcha_pipeline.config import load_settings, settings_path
+
+    if (path := settings_path(path)).exists():
+        load_settings(path)
     return path
+
+
+def _label_and_value(text: str) -> tuple[str, str]:
+    label, equals, value = text.partition("=")
+    if not (label.strip() and equals):
+        raise ValueError("should be a field's label and its value, as in 'Your name=Test'")
+    return label.strip(), value
 
 
 @click.command()
@@ -38,41 +47,76 @@ def _new_file(_context: click.Context, _parameter: click.Parameter, path: Path |
     type=click.Path(path_type=Path),
     metavar="FILE",
     is_eager=True,  # before any question is asked
-    callback=_new_file,
-    help="The file to write. Default: the one that CAPTCHA_PIPELINE_CONFIG names, else pipeline.toml.",
+    callback=_usable_file,
+    help="The file to write or add to. Default: the one that CAPTCHA_PIPELINE_CONFIG names, else pipeline.toml.",
 )
 @click.option("--url", type=_page, metavar="URL", prompt="The form's page", help="The form's page.")
+@click.option("--authorization", type=_line, metavar="TEXT", help="On what basis you may automate it.")
+@click.option("--name", type=_line, metavar="NAME", help="The target's name. Default: taken from the address.")
+@click.option("--max-per-minute", type=click.IntRange(1), metavar="N", help="Its rate limit. Default: 60.")
+@click.option("--threads", type=click.IntRange(1), metavar="N", help="Your plan's threads. Default: 5.")
+@click.option("--form", type=_line, metavar="SELECTOR", help="The form, on a page with several.")
+@click.option("--user", type=_line, metavar="NAME", help="The account, for a form behind a sign-in.")
 @click.option(
-    "--authorization",
-    type=_line,
-    metavar="TEXT",
-    prompt="On what basis may you automate it (who owns it, or who agreed and when)",
-    help="On what basis you may automate it.",
+    "--password-env",
+    metavar="VARIABLE",
+    help="The environment variable that holds its password. Default: the target's name and _PASSWORD.",
 )
+@click.option(
+    "--sign-in-url", type=_page, metavar="URL", help="The sign-in page. Default: where the form's page leads."
+)
+@click.option("--no-sign-in", is_flag=True, help="Take the page as it is, though it looks like a sign-in.")
 @click.option(
     "--success",
     type=_line,
     metavar="TEXT",
-    prompt="Text that the site shows only after it has accepted the form",
-    help="Text that the site shows only after it has accepted the form.",
+    help="Words that the site shows only after it has accepted the form. Default: learnt from the first filing.",
 )
-@click.option("--max-per-minute", type=click.IntRange(1), default=60, metavar="N", help="Its rate limit. Default: 60.")
-@click.option("--threads", type=click.IntRange(1), default=5, metavar="N", help="Your plan's threads. Default: 5.")
-@click.option("--form", type=_line, metavar="SELECTOR", help="The form, on a page with several.")
+@click.option(
+    "--next-step",
+    type=_line,
+    metavar="TEXT",
+    help="For a form of several pages: words that the later pages show before anything is filed.",
+)
+@click.option(
+    "--record-days",
+    type=click.IntRange(0),
+    metavar="N",
+    help="For how many days each filing's values and confirmation are kept. Default: 0, which keeps none.",
+)
+@click.option("--check-every", metavar="INTERVAL", help="Add a check that files the form this often: 15m, 1d or never.")
+@click.option(
+    "--check-value",
+    "check_values",
+    type=_label_and_value,
+    multiple=True,
+    metavar="LABEL=VALUE",
+    help="A value that the check sends. Repeat it for each field.",
+)
+@click.option("--check-name", type=_line, metavar="NAME", help="The check's name. Default: the target's.")
 @click.option("--offline", is_flag=True, help="Do not load the page.")
-def init(config: Path, offline: bool, **answers: Any) -> None:
-    """Write a commented pipeline.toml for a first target.
+@options.state
+@options.database_url
+def init(config: Path, check_values: tuple[tuple[str, str], ...], **given: Any) -> None:
+    """Set up a form: write its target in pipeline.toml, or add to that file.
 
-    It asks for what the flags do not give, and never overwrites a file. Once the authorization is stated, it loads
-    the page to learn its form and CAPTCHA. It posts nothing.
+    It asks for what the flags do not give. Once the authorization is stated, it loads the page to learn the form and
+    its CAPTCHA. If the form is behind a sign-in, it signs in once. It never posts the form or saves the password, and
+    the rest of an existing file stays as it is.
 
     \b
     Example:
       captcha-pipeline init --url https://app.example.test/contact
     """
-    from captcha_pipeline_cli.views import first_settings
+    from dataclasses import fields
 
-    first_settings.init(config, first_settings.Answers(**answers), offline=offline)
+    from captcha_pipeline_cli.views import guided_set_up
+    from captcha_pipeline_client.backends.place import Place
+    from captcha_pipeline_client.set_up import Declaration
+
+    wanted = Declaration(**{field.name: given.pop(field.name) for field in fields(Declaration)})
+    place = Place(state=given.pop("state"), database_url=given.pop("database_url"))
+    guided_set_up.init(config, wanted, guided_set_up.Flags(check_values=dict(check_values), **given), place)
 
 
 @click.command()
@@ -118,8 +162,9 @@ def check(template: Path | None, as_json: bool, **flags: Any) -> None:
     Example:
       captcha-pipeline check https://app.example.test/contact --solve
     """
-    from captcha_pipeline_cli.views import diagnosis
+    from captcha_pipeline.operations.form_check import FormCheck
+    from captcha_pipeline_cli.views import form_report
     from captcha_pipeline_client.backends.place import Place
 
-    request = {key: flags.pop(key) for key in ("url", "form", "image_selector", "solve")}
-    sys.exit(diagnosis.check(Place(**flags), request, template, as_json=as_json))
+    request = FormCheck(**{key: flags.pop(key) for key in ("url", "form", "image_selector", "solve")})
+    sys.exit(form_report.check(Place(**flags), request, template, as_json=as_json))

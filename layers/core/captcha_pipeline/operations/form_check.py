@@ -13,7 +13,8 @@ from captcha_pipeline.model.failures import Failure, Hold, LeaseLost, Permanent,
 from captcha_pipeline.model.job import Job, UrlText
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.operations.context import Context
-from captcha_pipeline.operations.operation import Json, Operation
+from captcha_pipeline.operations.form_description import FormDescription
+from captcha_pipeline.operations.operation import Answer, Json, Operation
 from captcha_pipeline.provider.key import read_key
 from captcha_pipeline.provider.solve import Solve
 from captcha_pipeline.rules.lanes import Lane
@@ -24,32 +25,42 @@ from captcha_pipeline.store.decisions import Refused
 from captcha_pipeline.store.slot_keeper import SlotKeeper
 from captcha_pipeline.store.slots import Slot
 
-_DESCRIBED = ("page", "form", "controls", "fields", "widget", "token_fields", "proposal", "warnings")
+
+class FormProblem(Answer):
+    reason: Reason
+    detail: str
 
 
-class FormCheck(Operation[Json]):
+class CheckedForm(FormDescription):
+    """What was learnt before a `problem` stays in the answer, and the rest is None."""
+
+    lacking: dict[str, str] | None = None  # the proposed keys that the target does not have
+    solve_seconds: float | None = None
+    problem: FormProblem | None = None
+
+
+class FormCheck(Operation[CheckedForm]):
     action = "check"
     url: UrlText
     form: Selector | None = None
     image_selector: Selector | None = None
     solve: StrictBool = False
 
-    def perform(self, pipeline: Context, deadline: Deadline) -> Json:
+    def perform(self, pipeline: Context, deadline: Deadline) -> CheckedForm:
         job = Job(job_id="check", pageurl=self.url, form=self.form)
         if self.image_selector:
             job = job.model_copy(update={"type": CaptchaType.IMAGE, "image_selector": self.image_selector})
         return check(pipeline, job, deadline, solve=self.solve)
 
 
-def check(pipeline: Context, job: Job, booking_deadline: Deadline, *, solve: bool) -> Json:
-    """What was learnt before a `problem` stays in the answer; the rest is null."""
+def check(pipeline: Context, job: Job, booking_deadline: Deadline, *, solve: bool) -> CheckedForm:
     settings, store = pipeline.settings, pipeline.store
     job = settings.with_defaults(job)
     try:
         name = settings.authorize(job.pageurl, None, job.type, datetime.now(UTC))
     except Permanent as refusal:
         raise Refused(refusal.detail) from None
-    answer: Json = {"target": name, **dict.fromkeys((*_DESCRIBED, "lacking", "solve_seconds", "problem"))}
+    answer: Json = dict.fromkeys(CheckedForm.model_fields) | {"target": name}
     deadline = Deadline.after(settings.attempt_time)
     lane = Lane(job.type, name)
     try:
@@ -66,7 +77,7 @@ def check(pipeline: Context, job: Job, booking_deadline: Deadline, *, solve: boo
             answer["solve_seconds"] = round(_solve(pipeline, Lane(challenge.type, name), challenge, deadline), 1)
     except Failure as failure:
         answer["problem"] = {"reason": failure.reason, "detail": failure.detail}
-    return answer
+    return CheckedForm.model_validate(answer)
 
 
 def _look(pipeline: Context, job: Job, name: str, answer: Json, deadline: Deadline) -> Challenge | None:
