@@ -48,14 +48,14 @@ def test_a_mistake_gets_advice_and_status_2_and_leaves_nothing_behind(line, advi
 
 def test_init_asks_until_it_has_a_target_and_keeps_the_answers_as_text():
     basis = 'Letter "§ 4" from Zoë \\ {threads} 🙂'
-    answers = ["portal.example.test", "https://Portal.example.test:8443/file?x=1", " ", basis, "Received", ""]
+    answers = ["portal.example.test", "https://Portal.example.test:8443/file?x=1", " ", basis]
     assert command("init", "--offline", "--max-per-minute", "6", input="\n".join(answers)).exit_code == 0
-    target = load_settings().targets["portal-example-test"]
+    target = load_settings().targets["portal-example"]
     assert (target.origins, target.paths) == (("https://portal.example.test:8443",), ("/file",))
-    assert (target.authorization, target.success.text, target.max_per_minute) == (basis, "Received", 6)
+    assert (target.authorization, target.max_per_minute) == (basis, 6)
 
 
-def test_init_refuses_to_overwrite_before_it_asks_anything(tmp_path):
+def test_init_refuses_a_file_that_holds_no_settings_before_it_asks_anything(tmp_path):
     (tmp_path / "pipeline.toml").write_text("mine")
     result = command("init")
     assert (result.exit_code, result.stdout, (tmp_path / "pipeline.toml").read_text()) == (2, "", "mine")
