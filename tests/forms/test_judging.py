@@ -52,7 +52,7 @@ PAGES = {
         (BY_STATUS, reply(), ACCEPTED, "success"),
         (BY_STATUS, redirect("/thanks"), ACCEPTED, "success"),
         (BY_STATUS, redirect("/thanks", 303), UNCONFIRMED, "neither"),
-        (BY_STATUS, redirect("/login"), UNCONFIRMED, "success"),
+        (BY_STATUS, redirect("/login"), UNCONFIRMED, "neither"),
         (BY_STATUS, redirect("/thanks/broken"), UNCONFIRMED, "success"),
         (BY_ALL, redirect("/thanks", 303), ACCEPTED, "success"),
         (BY_ALL, redirect("/thanks", 302), UNCONFIRMED, "neither"),
@@ -93,7 +93,7 @@ def test_the_next_page_gets_the_posts_cookie_and_nothing_else_of_it(site):
     [
         (reply(status=429, Retry_After=9), Verdict.THROTTLED, 9, False),
         (reply(status=503, Retry_After=9), UNCONFIRMED, 9, True),
-        (reply(status=403, Retry_After=9), REFUSED, None, False),
+        (reply(status=403, Retry_After=9), UNCONFIRMED, None, False),
         (reset, UNCONFIRMED, None, True),
         (hang, UNCONFIRMED, None, True),
         (redirect("/hang"), UNCONFIRMED, None, True),
@@ -164,7 +164,7 @@ def test_text_is_matched_as_a_person_would_read_it(site, text, answer, found):
     ("html", "receipt"),
     [
         ("<p id=ref>\n No. <b>A&amp;7</b><script>x</script> </p><p id=ref>other", "No. A&7"),
-        ("<p id=ref>a\x1b\x00b", "a\ufffdb"),
+        ("<p id=ref>a\x1b\x00b", "ab"),
         ("<p id=ref>" + "x" * 5000, "x" * 200),
         ("<p id=other>7", None),
     ],

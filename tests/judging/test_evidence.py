@@ -5,13 +5,8 @@ import json
 from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from captcha_pipeline.model.verdict import Verdict
-from captcha_pipeline.sites.html.selectors import numbers_in_page
-from captcha_pipeline.sites.judging.elements import matching
-from captcha_pipeline.sites.judging.outline import Outline
 from tests.judging.offline import judged, page_of, target_with
 
 FORM = '<form method="post"><input name="name"></form>'
@@ -184,28 +179,3 @@ def test_the_sites_own_thanks_are_heard_beside_any_such_page():
         assert is_accepted({"text": "Thank you"}, blank, f"<p>Many thanks, and Thank you kindly</p>{reply}", values), (
             seed
         )
-
-
-TAGS = ["<div>", "</div>", "<p class='a B'>", "<b id=x>", "</b>", "<table>", "<td class=a>", "<input name='q, r'>", "x"]
-SELECTORS = [
-    ".a",
-    ".B",
-    "div > .a",
-    "#x, p",
-    "div *",
-    "tbody",
-    "[name='q, r']",
-    "p.a b",
-    "DIV",
-    ".a:not(td)",
-    ":not(div) > :not(.a, div b)",
-    "div:not(:has(b))",
-    "td[class~=a] b",
-    ".\\61",
-]
-
-
-@settings(max_examples=100, derandomize=True, deadline=None, database=None)
-@given(st.lists(st.sampled_from(TAGS), max_size=15).map("".join), st.sampled_from(SELECTORS))
-def test_a_tree_of_the_likely_elements_gives_the_same_matches_as_the_whole_tree(page, selector):
-    assert matching(Outline(page), page, selector) == numbers_in_page(page, selector)

@@ -6,7 +6,7 @@ import pytest
 
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import Target
-from captcha_pipeline.model.failures import Hold
+from captcha_pipeline.model.failures import Hold, Transient, Wait
 from captcha_pipeline.sites import robots
 from captcha_pipeline.sites.robots import Robots
 from tests.forms.site import redirect, reply, reset, soon
@@ -17,7 +17,7 @@ US = "User-agent: captcha-pipeline\n"
 def is_welcome(site, path="/shop/form?lang=en", checker=None):
     target = Target(origins=[site.origin], authorization="A test's own server", success={"status": 200})
     try:
-        (checker or Robots(10)).require_welcome(target, Url.parse(site.origin + path), soon())
+        (checker or Robots(10)).check_robots_txt(target, Url.parse(site.origin + path), soon())
     except Hold:
         return False
     return True
@@ -46,14 +46,44 @@ def test_only_a_group_that_names_the_client_counts(site, text, welcome):
     assert is_welcome(site) is welcome
 
 
-@pytest.mark.parametrize(
-    "answer", [reply(f"{US}Disallow: /", 503), reply(status=403), reset, redirect("http://127.0.0.1:1/")]
-)
-def test_a_file_that_fails_to_load_turns_nobody_away_and_is_not_asked_for_again(site, answer):
+@pytest.mark.parametrize("answer", [reply(f"{US}Disallow: /", 403), redirect("http://127.0.0.1:1/")])
+def test_a_file_that_is_not_to_be_had_turns_nobody_away_and_is_not_asked_for_again(site, answer):
     site.routes["/robots.txt"] = answer
     checker = Robots(10)
     assert [is_welcome(site, checker=checker) for _ in range(2)] == [True, True]
     assert len(site.requests) == 1
+
+
+OUTAGES = [reply(status=500), reply(status=503), reset, reply(status=429), reply(status=503, Retry_After=5)]
+
+
+@pytest.mark.parametrize("answer", OUTAGES)
+def test_a_file_that_is_down_is_an_outage_and_is_asked_for_again(site, answer):
+    site.routes["/robots.txt"], checker = answer, Robots(10)
+    with pytest.raises((Transient, Wait)) as raised:
+        is_welcome(site, checker=checker)
+    assert isinstance(raised.value, Wait) or raised.value.outage
+    site.routes["/robots.txt"] = reply(f"{US}Disallow: /")
+    assert not is_welcome(site, checker=checker)
+
+
+@pytest.mark.parametrize("answer", [*OUTAGES, redirect("http://127.0.0.1:1/")])
+def test_a_known_refusal_outlasts_an_outage_and_ends_when_the_file_does(site, answer, monkeypatch):
+    monkeypatch.setattr(robots, "REFUSAL_KEPT_FOR", 0)
+    checker, seen = Robots(10), []
+    for site.routes["/robots.txt"] in (reply(f"{US}Disallow: /"), answer, reply(status=404)):
+        seen.append(is_welcome(site, checker=checker))
+    assert (seen, len(site.requests)) == ([False, False, True], 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "allows"),
+    [(f"{US}Allow: /shop", True), ("User-agent: *\nAllow: /", False), (f"{US}Allow: /\nDisallow: /shop", False)],
+)
+def test_only_an_allow_that_names_the_client_is_the_owners_word(site, text, allows):
+    site.routes["/robots.txt"] = reply(text)
+    target = Target(origins=[site.origin], authorization="A test's own server")
+    assert Robots(10).owner_allows(target, Url.parse(f"{site.origin}/shop/form"), soon()) is allows
 
 
 def test_many_threads_read_it_once_and_it_is_read_again_when_it_is_old(site, monkeypatch):

@@ -43,8 +43,13 @@ def post(site, answer, rules=None, *, afterwards=None, **job):
         (reply(f"{BAD} Thank you"), UNCONFIRMED),
         (reply(BAD, 500), UNCONFIRMED),
         (reply(BAD, 429), Verdict.THROTTLED),
-        *((reply("Nothing here", status), UNCONFIRMED) for status in (404, 408, 409, 410)),
-        *((reply("No", status), REFUSED) for status in (400, 403, 419, 422)),
+        *((reply("Nothing here", status), UNCONFIRMED) for status in (400, 403, 404, 406, 409, 419, 422, 451)),
+        *((reply(FORM, status), REFUSED) for status in (400, 422)),
+        *((reply(FORM, status), UNCONFIRMED) for status in (200, 403, 409)),
+        (reply("<form method=post><input name=search></form>", 400), UNCONFIRMED),
+        *((reply("No", status), REFUSED) for status in (401, 405, 411, 414, 415, 431)),
+        (reply("No", 413), INVALID),
+        (reply("Thank you", 429), UNCONFIRMED),
         (reply("Try again", 404), REFUSED),
         (reply(BAD, 409), INVALID),
         (reply("Thank you", 403), UNCONFIRMED),
@@ -54,7 +59,7 @@ def post(site, answer, rules=None, *, afterwards=None, **job):
         (reply(Refresh="0;url=/thanks"), ACCEPTED),
         (reply(BAD + refresh("/thanks")), INVALID),
         (reply(refresh("/complaint")), UNCONFIRMED),
-        (reply(refresh("/thanks"), 403), REFUSED),
+        (reply(refresh("/thanks"), 403), UNCONFIRMED),
         (reply(refresh("/thanks"), 503), UNCONFIRMED),
         (reply(refresh("javascript:go()")), UNCONFIRMED),
     ],
@@ -171,7 +176,7 @@ def test_refreshes_end_and_stay_inside_the_origins(site):
         (reply("<h1>Bad gateway", 502), {}, "Bad gateway"),
         (as_json('{"code": 7, "errors": {"zip": ["Too short"]}}', 422), {}, "Too short"),
         (redirect("/form?error=Bad%20zip"), {"invalid": {"query": {"error": ""}}}, "Bad zip"),
-        (reply("<p class=error>The token TOKEN is \x1b[2Jbad"), {}, "The token [hidden] is [2Jbad"),
+        (reply("<p class=error>The answer TOKEN is \x1b[2Jbad"), {}, "The answer [hidden] is [2Jbad"),
         (reply("x" * 900), {}, "x" * 500),
         (reply("<nav>Home</nav><p class=error>Fill it all in</p>"), {}, None),
         (reply("Thank you"), {}, None),
@@ -212,19 +217,3 @@ def test_no_rule_is_suggested_without_words_that_would_suit_one(site, answer):
 def test_old_success_words_are_named_as_the_cause(site):
     page = f"<p hidden>Thank you</p>{FORM}"
     assert "only as the blank page" in post(site, reply(page), page=page).detail
-
-
-@pytest.mark.parametrize(
-    ("shown", "verdict"),
-    [
-        ("<h1>Step 2 of 3</h1>Thank you", Verdict.NEXT_STEP),
-        ("<h1>Step 1 of 3</h1>", UNCONFIRMED),
-        (f"<h1>Step 2 of 3</h1>{BAD}", INVALID),
-        ("Thank you", ACCEPTED),
-    ],
-)
-def test_a_next_step_wins_over_success_and_loses_to_a_refusal(site, shown, verdict):
-    result = post(site, reply(shown + FORM), {"next_step": {"text": "Step"}}, page=f"<h1>Step 1 of 3</h1>{FORM}")
-    assert result.verdict is verdict
-    if verdict is Verdict.NEXT_STEP:
-        assert (result.page.url.path, len(result.page.forms)) == ("/send", 1)

@@ -59,7 +59,7 @@ def test_a_bad_file_costs_no_solve_and_no_post(make_portal_rig, with_files, file
     assert (rig.provider.tasks(), posts(rig.site)) == ([], 0)
 
 
-@pytest.mark.parametrize(("steps", "end"), [(5, "succeeded"), (6, "failed")])
+@pytest.mark.parametrize(("steps", "end"), [(5, "succeeded"), (6, "unknown")])
 def test_a_form_may_have_five_steps(make_portal_rig, steps, end):
     rig = make_portal_rig({"steps": steps})
     rig.deliver(rig.site.job("a"))

@@ -89,8 +89,9 @@ class Target(Model):
         for key in ("failure", "invalid", "next_step"):
             if any(rule in alternatives(self.success) for rule in alternatives(getattr(self, key))):
                 raise ValueError(f"success and {key} are the same rule, so no post could succeed. Change one.")
-        for key in ("success", "next_step"):
-            if any(status >= 400 for rule in alternatives(getattr(self, key)) for status in rule.status):
+        for key, allowed in (("success", ()), ("next_step", (422,))):
+            statuses = {status for rule in alternatives(getattr(self, key)) for status in rule.status}
+            if any(status >= 400 for status in statuses.difference(allowed)):
                 raise ValueError(f"{key}.status should be below 400: an error reply is never a success")
         return self
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
 
 
 class Verdict(Enum):
@@ -14,34 +15,6 @@ class Verdict(Enum):
     UNCONFIRMED = auto()  # it may have been accepted
 
 
-@dataclass(frozen=True, repr=False)
-class SentValue:
-    """What one visible control sent. Never a token, a password or a hidden control."""
-
-    name: str
-    label: str  # "" if the form gives none
-    value: str
-    choice: str = ""  # the label of the option, radio button or box that has this value
-
-
-@dataclass(frozen=True, repr=False)
-class SentFile:
-    name: str  # of the control
-    label: str
-    file_name: str
-    size: int
-    sha256: str
-
-
-@dataclass(frozen=True, repr=False)
-class Confirmation:
-    """The page that a post ended on, fit to keep: it has no token, password, cookie, control or hidden element."""
-
-    url: str  # with its query, and without a session id
-    text: str  # one line for each block; empty if the page did not load
-    html: str = ""  # the same words in their elements, for a receipt's selector. It is not safe to serve
-
-
 @dataclass(frozen=True)
 class PostResult:
     verdict: Verdict
@@ -52,11 +25,9 @@ class PostResult:
     receipt: str | None = field(default=None, repr=False)
     retry_after: float | None = None
     outage: bool = False  # the site did not answer, or answered 5xx
+    retry_may_help: bool = True  # False for a refusal that another attempt would meet too
     site_message: str | None = field(default=None, repr=False)  # may echo field values, so it is never logged
     suggested_rule: str | None = field(default=None, repr=False)  # TOML for a rule that this reply would match
     caveat: str = ""  # of an accepted post: what the operator should still know. It becomes the job's detail
-    # The next four may hold the job's values. Of an accepted post, only `files` is read without `record_days`.
-    new_lines: tuple[str, ...] = field(default=(), repr=False)  # shown by the reply, and not by the blank page
-    confirmation: Confirmation | None = field(default=None, repr=False)
-    values: tuple[SentValue, ...] = field(default=(), repr=False)  # of all steps, in the form's order
-    files: tuple[SentFile, ...] = field(default=(), repr=False)
+    # The judge's `Conditions`, for the filing record. The layers below `sites` only pass it on.
+    answer: Any = field(default=None, repr=False, compare=False)

@@ -6,7 +6,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from uuid import uuid4
+from weakref import WeakKeyDictionary
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
@@ -15,14 +17,16 @@ from captcha_pipeline.model.failures import Failure, Hold, Transient, Wait
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.judging import page_meets
-from captcha_pipeline.sites.sign_in import SignedOutAgain, SignInAttempt, is_temporary, load_page
+from captcha_pipeline.sites.leftovers import FormMemory
+from captcha_pipeline.sites.sign_in import SignedOutAgain, SignInAttempt, load_page
 from captcha_pipeline.sites.sign_in_ledger import SIGN_IN_HOLD, Result, SignInLedger, Turn
-from captcha_pipeline.sites.site_session import Fetcher
+from captcha_pipeline.sites.site_session import Fetcher, is_temporary
 
 # By target name; "" if none is set. It is asked at each sign-in, so a new password needs no restart.
 Passwords = Callable[[str], str]
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
+_FORMS_REMEMBERED = 32
 
 
 class Account:
@@ -35,6 +39,10 @@ class Account:
         self._name, self._target, self._sign_in = name, target, target.sign_in
         self._http_timeout, self._ledger, self._passwords = http_timeout, ledger, passwords
         self._idle: deque[Fetcher] = deque()
+        self._reuses_sessions = True
+        self._session_memories: WeakKeyDictionary[Fetcher, FormMemory] = WeakKeyDictionary()
+        # By a form's address, whatever the session.
+        self.memory: Callable[[str], FormMemory] = lru_cache(_FORMS_REMEMBERED)(lambda _: FormMemory())
         self._seats = threading.Semaphore(seats)
         self._unrecorded_refusal: tuple[Turn, str] | None = None
 
@@ -50,12 +58,14 @@ class Account:
 
     def load(self, url: Url, deadline: Deadline) -> tuple[Fetcher, Page]:
         """A signed-in session, which is the caller's alone, and the form's page in it. Raises a Failure."""
-        if reused := self._reuse(url, deadline):
-            return reused
+        return self._reuse(url, deadline) or self.sign_in_and_load(url, deadline)
+
+    def sign_in_and_load(self, url: Url, deadline: Deadline) -> tuple[Fetcher, Page]:
+        """As `load`, in a new session."""
         try:
-            return self._sign_in_and_load(url, deadline)
+            return self._sign_in_once(url, deadline)
         except SignedOutAgain:  # once may be a site that has just ended all its sessions
-            return self._sign_in_and_load(url, deadline)
+            return self._sign_in_once(url, deadline)
 
     def session(self, url: Url, deadline: Deadline) -> Fetcher:
         """As `load`, for a caller who does not need the form's page, which may be gone once it is filed."""
@@ -67,7 +77,16 @@ class Account:
             return attempt.fetcher
 
     def give_back(self, fetcher: Fetcher) -> None:
-        self._idle.append(fetcher)
+        fetcher.job_secrets = fetcher.job_values = ()
+        if self._reuses_sessions or self.session_memory(fetcher).is_empty:
+            self._idle.append(fetcher)
+
+    def session_memory(self, fetcher: Fetcher) -> FormMemory:
+        return self._session_memories.setdefault(fetcher, FormMemory())
+
+    def stop_reusing_sessions(self) -> None:
+        self._reuses_sessions = False
+        self._idle.clear()
 
     def try_sign_in(self, deadline: Deadline) -> bool:
         """For a person's test, with no form's page. False if the reply did not tell. Raises a Failure."""
@@ -91,7 +110,7 @@ class Account:
             return None  # to someone who is signed out, sites also answer 401, 403 or 404
         return (fetcher, page) if page_meets(self._sign_in.signed_in, page) else None
 
-    def _sign_in_and_load(self, url: Url, deadline: Deadline) -> tuple[Fetcher, Page]:
+    def _sign_in_once(self, url: Url, deadline: Deadline) -> tuple[Fetcher, Page]:
         with self._signing_in(deadline) as (attempt, limit):
             return attempt.fetcher, attempt.confirm(url, limit)
 

@@ -13,7 +13,10 @@ from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import Job
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.sites.judging import Answer, Baseline, Conditions
-from captcha_pipeline.sites.judging.messages import receipt
+from captcha_pipeline.sites.judging.answer import leads_to
+from captcha_pipeline.sites.judging.evidence import Purpose
+from captcha_pipeline.sites.judging.phrases import longer_values, single_spaced
+from captcha_pipeline.sites.judging.receipts import receipt
 from captcha_pipeline.sites.site_session import ACCEPT_PAGES, Fetcher, require_success
 
 _NO_SUCH_RECORD = (404, 410)
@@ -50,22 +53,41 @@ class Search:
 
     def run(self, fetcher: Fetcher, deadline: Deadline) -> Finding:
         """Raises a Failure if a page does not load."""
-        baseline = Baseline((), [*_field_texts(self._job), *self._values.values()], self._job.fields)
-        page = self._ask(fetcher, self.url, baseline, deadline)
-        if not (page.answer.page and page.match(self._lookup.found)):
-            return Finding(
-                Presence.ABSENT, f"the lookup page answered {page.answer.own.status}, and found did not match"
-            )
+        values = [*_field_texts(self._job), *self._values.values()]
+        page = self._ask(fetcher, self.url, Baseline((), values, self._job.fields, secrets=fetcher.secrets), deadline)
+        if _is_a_sign_in(page):
+            return Finding(Presence.UNCLEAR, "the lookup page asked for a sign-in")
+        if page.answer.page and not page.evidence:
+            return Finding(Presence.UNCLEAR, "the lookup page is nested too deeply to read")
+        is_match = self._matches(page)
         # One value at a time: with all of them random, a heading that depends on just one would be missing too.
         for name, value in self._values.items():
-            decoy = _random_like(value)
-            control = self._ask(fetcher, self._url(self._values | {name: decoy}), Baseline((), [decoy]), deadline)
-            if control.match(self._lookup.found) and control.answer.page:
-                fix = "Choose words that only a record shows"
-                return Finding(Presence.UNCLEAR, f"found also matches for a random {{{printable(name)}}}. {fix}")
-            if _asks_for_a_password(control) and not _asks_for_a_password(page):
-                return Finding(Presence.UNCLEAR, "the session ended before the match was confirmed")
-        return Finding(Presence.FOUND, "found", receipt(page))
+            if is_match or _count(value, page):
+                decoy = _random_like(value)
+                control = self._ask(fetcher, self._url(self._values | {name: decoy}), Baseline((), [decoy]), deadline)
+                if doubt := self._why_it_proves_nothing(name, page, control, decoy):
+                    return Finding(Presence.UNCLEAR, doubt)
+        if is_match:
+            return Finding(Presence.FOUND, "found", receipt(page))
+        return Finding(Presence.ABSENT, f"the lookup page answered {page.answer.own.status}, and found did not match")
+
+    def _matches(self, page: Conditions) -> bool:
+        return bool(page.answer.page and page.match(self._lookup.found, Purpose.PROOF))
+
+    def _why_it_proves_nothing(self, name: str, page: Conditions, control: Conditions, decoy: str) -> str:
+        """`control` is the same page, asked for a random value in place of the job's."""
+        value, placeholder = self._values[name], f"{{{printable(name)}}}"
+        if self._matches(control):
+            return f"found also matches for a random {placeholder}. Choose words that only a record shows"
+        if _asks_for_a_password(control) and not _asks_for_a_password(page):
+            return "the session ended before the match was confirmed"
+        file_names = {file.name.casefold() for files in self._job.files.values() for file in files}
+        if _longer_values(value, page) - _longer_values(value, control) - file_names:
+            return f"the page shows {placeholder} inside a longer value, so it may be another record's"
+        is_listed = _count(value, page) > _count(value, control) + _count(decoy, control)
+        if is_listed and not self._matches(page) and len(self._values) == 1:
+            return f"the page lists {placeholder}, but found did not match"
+        return ""
 
     def _url(self, values: dict[str, str]) -> Url:
         try:
@@ -110,6 +132,27 @@ def _another(char: str) -> str:
     return random.choice(alphabet.replace(char, ""))
 
 
-def _asks_for_a_password(conditions: Conditions) -> bool:
-    reading = conditions.answer.reading
-    return reading is not None and reading.outline.has_password_box
+def _lines(page: Conditions) -> list[str]:
+    """Hidden ones too, since they can only cast doubt."""
+    return [line.text for line in page.evidence.reply.lines] if page.evidence else []
+
+
+def _count(value: str, page: Conditions) -> int:
+    wanted = single_spaced(value).casefold()
+    return sum(line.casefold().count(wanted) for line in _lines(page))
+
+
+def _longer_values(value: str, page: Conditions) -> set[str]:
+    return {longer for line in _lines(page) for longer in longer_values(value, line)}
+
+
+def _asks_for_a_password(page: Conditions) -> bool:
+    return page.evidence is not None and page.evidence.reply.has_password_box
+
+
+def _is_a_sign_in(page: Conditions) -> bool:
+    """An open site may have a password box on every page."""
+    sign_in = page.target.sign_in
+    if not sign_in:
+        return False
+    return _asks_for_a_password(page) or leads_to(page.answer.final_url, Url.parse(sign_in.pageurl))

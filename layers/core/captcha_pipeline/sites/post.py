@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from urllib.parse import quote
 
 from captcha_pipeline.base.deadline import Deadline
@@ -12,14 +13,17 @@ from captcha_pipeline.model.failures import Failure, Transient
 from captcha_pipeline.model.job import Job
 from captcha_pipeline.model.listener import log_unexpected
 from captcha_pipeline.model.verdict import PostResult, Verdict
+from captcha_pipeline.sites.forms import form_choice, steps
+from captcha_pipeline.sites.forms.entries import texts_of
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.html.links import resolve
 from captcha_pipeline.sites.judging import Answer, Baseline, Conditions, Matches, judge
+from captcha_pipeline.sites.judging.form_shapes import FormShape
 from captcha_pipeline.sites.post_plan import Plan
 from captcha_pipeline.sites.site_session import ACCEPT_PAGES, ASK_AGAIN_ELSEWHERE, SEE_ELSEWHERE, Fetcher, location
 
 MAX_REFRESHES = 3
-_SHORTEST_SESSION_COOKIE = 16  # shorter ones are settings, such as a language
+_SESSION_COOKIE_NAME = re.compile("sess|sid|auth|token|[cx]srf", re.IGNORECASE)
 _REFRESH = re.compile(r"""\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""", re.IGNORECASE | re.DOTALL)
 
 
@@ -31,15 +35,10 @@ class NextStep(PostResult):
 
 
 def send_post(
-    fetcher: Fetcher,
-    page: Page,
-    plan: Plan,
-    job: Job,
-    token: str | None,
-    deadline: Deadline,
-    earlier: Sequence[Page] = (),
+    fetcher: Fetcher, so_far: Sequence[tuple[Page, Plan]], job: Job, token: str | None, deadline: Deadline
 ) -> PostResult:
-    """Never raises. `earlier` are the pages of the steps that are posted already."""
+    """Posts the last of the steps `so_far`; the others are posted already. Never raises."""
+    *earlier, (page, plan) = so_far
     own = None
     try:
         own_headers, body = plan.encode(token)
@@ -50,10 +49,19 @@ def send_post(
             "Referer": str(page.url),
             **own_headers,
         }
-        cookies = fetcher.take_new_cookies()
-        secrets = [token or "", *(value for value in fetcher.cookie_values if len(value) >= _SHORTEST_SESSION_COOKIE)]
+        fetcher.job_values = plan.own_values
+        fetcher.job_secrets = [*fetcher.job_secrets, token or "", *_typed_passwords(plan)]
+        baseline = Baseline(
+            pages=[page for page, _ in so_far],
+            values=plan.own_values,
+            fields=job.fields,
+            cookies=fetcher.take_new_cookies(),
+            secrets=fetcher.secrets,
+            posted=[FormShape.of(page, plan.submission.form) for page, plan in so_far],
+            pageurl=Url.parse(job.pageurl),
+            next_form=partial(_next_form, job, plan.progress),
+        )
         own = fetcher.post(plan.action, deadline, headers, body)
-        baseline = Baseline([*earlier, page], plan.own_values, job.fields, cookies, secrets)
         return _follow_and_judge(fetcher, follow(fetcher, own, deadline, str(page.url)), baseline, deadline)
     except HttpError as error:
         verdict, what = (
@@ -94,14 +102,30 @@ def _continued(answer: Answer, url: Url, fetcher: Fetcher, deadline: Deadline, r
 
 
 def _follow_and_judge(fetcher: Fetcher, answer: Answer, baseline: Baseline, deadline: Deadline) -> PostResult:
+    # Other new cookies stay readable, since a site may put its message in one.
+    sessions = [cookie.value for cookie in answer.cookies if _SESSION_COOKIE_NAME.search(cookie.name)]
+    baseline = replace(baseline, secrets=[*baseline.secrets, *set(sessions).intersection(fetcher.secrets)])
     stages = [Matches.of(Conditions(answer, baseline, fetcher.target))]
     while len(stages) <= MAX_REFRESHES and stages[-1].name == "neither" and (url := _refresh(stages[-1].conditions)):
         answer = _continued(answer, url, fetcher, deadline, str(answer.final_url))
         stages.append(Matches.of(Conditions(answer, baseline, fetcher.target)))
+    if stages[-1].next_step and answer.form_page:
+        answer.form_page.where = fetcher.address(answer.form_page.url)
     result = judge(stages)
-    if result.verdict is Verdict.NEXT_STEP and (reply := answer.page):
-        return NextStep(**vars(result), page=Page.of(reply))
+    if result.verdict is Verdict.NEXT_STEP and answer.form_page:
+        return NextStep(**vars(result), page=answer.form_page)
     return result
+
+
+def _typed_passwords(plan: Plan) -> list[str]:
+    boxes = (control for control in plan.submission.form.controls if control.kind == "password")
+    return [text for box in boxes for text in texts_of(plan.submission.fields.get(box.name, ()))]
+
+
+def _next_form(job: Job, progress: steps.Progress, page: Page) -> FormShape:
+    form = steps.next_form(page, job, progress)
+    unsent = [*progress.unplaced_fields, *progress.unplaced_files]
+    return FormShape.of(page, form, takes_unsent_values=bool(form_choice.held(page, form, unsent)))
 
 
 def _refresh(conditions: Conditions) -> Url | None:
@@ -113,7 +137,7 @@ def _refresh(conditions: Conditions) -> Url | None:
     if header and all(blank.refresh_header != header for blank in conditions.baseline.pages):  # else it is a timer
         match, base = _REFRESH.match(header), ""
     else:
-        match, base = _REFRESH.match(evidence.new_refresh() or ""), evidence.reply.outline.base or ""
+        match, base = _REFRESH.match(evidence.new_refresh() or ""), evidence.reply.base
     reference = (match[1] or match[2] or match[3] or "").strip() if match else ""
     try:
         return resolve(resolve(page.url, base), reference) if reference else None

@@ -1,6 +1,6 @@
 """From a loaded page and a job to the post that will be made, and what must be solved for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from captcha_pipeline.base.urls import Url
@@ -105,6 +105,7 @@ def _plan(page: Page, job: Job, target: Target, draft: Draft, previous: Plan | N
 def _challenge(page: Page, job: Job, target: Target, draft: Draft) -> tuple[Challenge | Url, TokenFields]:
     if job.type is not CaptchaType.IMAGE:
         challenge, widget = challenges.token_challenge(page, draft.form, job)
+        challenge = replace(challenge, pageurl=page.url.public)  # the rest of an address may hold the session
         return challenge, token_fields(draft.submission.form, job, widget, draft.filling.fields)
     if not (job.image_selector and job.token_field):
         fix = "Give image_selector (the picture) and token_field (where the answer goes), in the job or its target."
@@ -113,7 +114,7 @@ def _challenge(page: Page, job: Job, target: Target, draft: Draft) -> tuple[Chal
     if isinstance(source, Url):
         require_declared(target, "the image", source)
         return source, token
-    return Challenge(job.type, str(page.url), image=source), token
+    return Challenge(job.type, page.url.public, image=source), token
 
 
 def _inspect(page: Page, target: Target, draft: Draft, plan: Plan) -> findings.Findings:

@@ -2,21 +2,23 @@
 
 import re
 import threading
-from collections import defaultdict
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
+from math import inf
 from urllib.parse import unquote
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import printable
 from captcha_pipeline.config import Target
-from captcha_pipeline.model.failures import Failure, Hold
-from captcha_pipeline.sites.site_session import Fetcher
+from captcha_pipeline.model.failures import Failure, Hold, Transient
+from captcha_pipeline.model.states import Reason
+from captcha_pipeline.sites.site_session import Fetcher, is_temporary, require_no_outage
 
 PRODUCT = "captcha-pipeline"
 KEPT_FOR = 3600  # seconds
+REFUSAL_KEPT_FOR = 60  # shorter, so that `resume` works soon after the owner has changed the file
 MAX_BYTES = 512_000  # the RFC's 500 KiB; the rest is not read
-MAX_LOAD_SECONDS = 5  # the time is taken from a job's attempt
 _PRODUCT_TOKEN = re.compile(r"[a-z_-]*")
 
 
@@ -57,47 +59,80 @@ def directives_for_us(text: str) -> list[Directive]:
     return found
 
 
-def refusal_of(url: Url, directives: list[Directive]) -> Directive | None:
+def deciding(url: Url, directives: list[Directive]) -> Directive | None:
     """The longest pattern decides, and Allow wins a tie."""
-    path = unquote(str(url).removeprefix(url.origin))
+    path = unquote(url.public.removeprefix(url.origin) + (f"?{url.query}" if url.query else ""))
     covering = (directive for directive in directives if directive.covers(path))
-    decisive = max(covering, key=lambda directive: (len(directive.pattern), directive.allows), default=None)
-    return None if decisive is None or decisive.allows else decisive
+    return max(covering, key=lambda directive: (len(directive.pattern), directive.allows), default=None)
+
+
+@dataclass
+class _File:
+    """What is known of one origin's robots.txt."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    directives: list[Directive] = field(default_factory=list)
+    read_at: float = -inf
+    failure: Failure | None = None  # of the last try
+    failed_at: float = -inf
+
+    def refusal_of(self, url: Url) -> Directive | None:
+        directive = deciding(url, self.directives)
+        return None if directive is None or directive.allows else directive
 
 
 class Robots:
-    """Each origin's file is read at most hourly, however many threads ask."""
+    """Each origin's file is read about hourly, however many threads ask."""
 
     def __init__(self, http_timeout: float) -> None:
-        self._load_seconds = min(http_timeout / 2, MAX_LOAD_SECONDS)
-        self._files: dict[str, tuple[Deadline, list[Directive]]] = {}
-        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-        self._locks_guard = threading.Lock()
+        self._http_timeout = http_timeout
+        self._files: dict[str, _File] = {}
 
-    def require_welcome(self, target: Target, url: Url, deadline: Deadline) -> None:
-        """Raises Hold if the site's owner has turned this client away from the page."""
-        if refusal := refusal_of(url, self._directives(target, url.origin, deadline)):
+    def check_robots_txt(self, target: Target, url: Url, deadline: Deadline) -> None:
+        """Raises Hold if the site's owner has turned this client away from the page.
+
+        A file that answers 5xx or not at all raises as any page does in an outage, and a known refusal stands.
+        """
+        asked_at, file = time.monotonic(), self._files.setdefault(url.origin, _File())
+        with file.lock:
+            is_old = asked_at - file.read_at >= (REFUSAL_KEPT_FOR if file.refusal_of(url) else KEPT_FOR)
+            if is_old and file.failed_at < asked_at:  # those who waited for a try that failed share its failure
+                self._read(file, target, url.origin, deadline)
+            refusal, failure = file.refusal_of(url), file.failure if is_old else None
+        if refusal:
             raise Hold(
                 f"{url.origin}/robots.txt turns {PRODUCT} away (Disallow: {printable(refusal.pattern, 80)}). "
-                "Ask the site's owner; the file is read again within an hour"
+                "Ask the site's owner, and resume once the file has changed"
             )
+        if failure:
+            raise failure.with_traceback(None)
 
-    def _directives(self, target: Target, origin: str, deadline: Deadline) -> list[Directive]:
-        with self._locks_guard:
-            lock = self._locks[origin]
-        with lock:
-            if origin not in self._files or not self._files[origin][0].left:
-                directives = _load(target, origin, deadline.within(self._load_seconds))
-                if not deadline.left:  # the caller's lack of time says nothing of the site
-                    return directives
-                self._files[origin] = Deadline.after(KEPT_FOR), directives
-            return self._files[origin][1]
+    require_welcome = check_robots_txt
+
+    def owner_allows(self, target: Target, url: Url, deadline: Deadline) -> bool:
+        """Whether the file, read anew, names this client and has an Allow for the page. Raises in an outage."""
+        directive = deciding(url, _load(target, url.origin, deadline.within(self._http_timeout)) or [])
+        return directive is not None and directive.allows
+
+    def _read(self, file: _File, target: Target, origin: str, deadline: Deadline) -> None:
+        try:
+            directives = _load(target, origin, deadline.within(self._http_timeout))
+        except Failure as failure:
+            out_of_time = Transient(Reason.OUT_OF_TIME, "too little time was left to read robots.txt")
+            file.failure, file.failed_at = failure if deadline.left else out_of_time, time.monotonic()
+        else:
+            file.directives = file.directives if directives is None else directives
+            file.failure, file.read_at = None, time.monotonic()
 
 
-def _load(target: Target, origin: str, deadline: Deadline) -> list[Directive]:
-    url = Url.parse(f"{origin}/robots.txt")
+def _load(target: Target, origin: str, deadline: Deadline) -> list[Directive] | None:
+    """None if it cannot be had, as when it redirects out of the target. Raises a Failure in an outage."""
+    url, headers = Url.parse(f"{origin}/robots.txt"), {"Accept": "text/plain, */*;q=0.5"}
     try:
-        reply = Fetcher(target).get("robots.txt", url, deadline, {"Accept": "text/plain, */*;q=0.5"}, [])
-    except Failure:
-        return []
-    return directives_for_us(reply.body[:MAX_BYTES].decode("utf-8-sig", "replace"))
+        reply = Fetcher(target).follow("the file", url, deadline, headers, [])
+    except Failure as failure:
+        if is_temporary(failure):
+            raise
+        return None
+    require_no_outage(str(url), reply)
+    return directives_for_us(reply.body[:MAX_BYTES].decode("utf-8-sig", "replace")) if reply.status < 300 else []

@@ -1,22 +1,28 @@
 """One sign-in, in a new session: fill the form, post it in turn, and tell a refusal from an outage."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
-from captcha_pipeline.base.validation import printable
 from captcha_pipeline.config import Target
 from captcha_pipeline.config.sign_in import SignIn
 from captcha_pipeline.http.session import HttpError, Reply
-from captcha_pipeline.model.failures import Failure, Hold, Transient, Wait
+from captcha_pipeline.model.failures import Failure, Hold, Transient
 from captcha_pipeline.model.states import Reason
+from captcha_pipeline.sites.continue_pages import continuation
 from captcha_pipeline.sites.forms.page import Page
+from captcha_pipeline.sites.forms.submission import Submission
 from captcha_pipeline.sites.judging import page_meets
+from captcha_pipeline.sites.judging.advice import on_shared_account
 from captcha_pipeline.sites.post import follow
 from captcha_pipeline.sites.sign_in_form import extra_check, fill_sign_in, password_boxes
 from captcha_pipeline.sites.sign_in_ledger import SIGN_IN_HOLD, Result
-from captcha_pipeline.sites.site_session import ACCEPT_PAGES, Fetcher, require_declared
+from captcha_pipeline.sites.site_session import ACCEPT_PAGES, Fetcher, is_temporary, require_declared, require_no_outage
+
+MAX_CONTINUE_PAGES = 3  # in a row
+_FROM_A_GATEWAY = (408, 502, 503, 504)  # the application did not answer, which says nothing of the password
 
 
 class SignedOutAgain(Hold):
@@ -37,50 +43,43 @@ class SignInAttempt:
 
     def prepare(self, password: str, deadline: Deadline) -> None:
         """What is wrong here is wrong for every job, so it holds the target and fails none of them."""
+        self.fetcher.password = password
         with _holding_the_target():
-            url = Url.parse(self._sign_in.pageurl)
-            page = load_page(self.fetcher, "the sign-in page", url, deadline.within(self._http_timeout))
+            url, deadline = Url.parse(self._sign_in.pageurl), deadline.within(self._http_timeout)
+            page = self._passed_on(load_page(self.fetcher, "the sign-in page", url, deadline), deadline)
             submission = fill_sign_in(page, self._sign_in, password)
             require_declared(self.fetcher.target, "its form", submission.action)
-            content_type, self._body = submission.encode({})
+            self._request = _request(page, submission)
         if self._is_signed_in(page):
             fix = "Name something that only a signed-in page has, such as its sign-out link."
             raise Hold(f"{SIGN_IN_HOLD}the sign-in page itself meets signed_in, so that rule proves nothing. {fix}")
-        self._action = submission.action
-        self._headers = {
-            "Accept": ACCEPT_PAGES,
-            "Content-Type": content_type,
-            "Origin": page.url.origin,
-            "Referer": str(page.url),
-        }
 
     def send(self, deadline: Deadline) -> None:
         deadline = deadline.within(self._http_timeout)
-        try:
-            reply = self._post(deadline)
-        except Failure:
-            self.result = Result.NO_ANSWER
-            raise
+        reply = self._post_password(deadline)
         self._status = reply.status
-        if landing := follow(self.fetcher, reply, deadline, self._headers["Referer"]).page:
-            with suppress(Failure):  # the form's page can still tell
-                self._landing = Page.of(landing)
-        if self._landing and self._is_signed_in(self._landing):
-            self.result = Result.ACCEPTED
+        answer = follow(self.fetcher, reply, deadline, self._request.headers["Referer"])
+        self._landing = answer.form_page if answer.content and not answer.content.trouble else None
+        if self._landing:
+            with _holding_the_target():
+                self._landing = self._passed_on(self._landing, deadline, follows_the_password=not answer.redirects)
+            if self._is_signed_in(self._landing):
+                self.result = Result.ACCEPTED
 
     def confirm(self, url: Url, deadline: Deadline) -> Page:
         """The form's page, signed in."""
         try:
-            page = load_page(self.fetcher, "the page", url, deadline.within(self._http_timeout))
+            deadline = deadline.within(self._http_timeout)
+            page = self._passed_on(load_page(self.fetcher, "the page", url, deadline), deadline)
         except Failure:
             self.require_no_refusal()
             raise
         if self._is_signed_in(page):
             self.result = Result.ACCEPTED
             return page
-        where = printable(page.url.without_query)
+        where = self.fetcher.address(page.url)
         if self.result is Result.ACCEPTED:
-            fix = "Fix that rule, or cancel the jobs whose pageurl is wrong, then resume."
+            fix = f"{self._shared_account}Fix that rule, or cancel the jobs whose pageurl is wrong, then resume."
             raise SignedOutAgain(f"{SIGN_IN_HOLD}it worked, but {where} does not meet signed_in. {fix}")
         raise self._refused(f"{where} does not meet signed_in")
 
@@ -91,22 +90,45 @@ class SignInAttempt:
         if self.result is not Result.ACCEPTED and (asks_again or self._status >= 400):
             raise self._refused("the reply does not meet signed_in")
 
-    def _post(self, deadline: Deadline) -> Reply:
+    def _post_password(self, deadline: Deadline) -> Reply:
+        """Some applications answer a wrong password with 500, so that counts as one that may have been refused."""
         try:
-            reply = self.fetcher.post(self._action, deadline, self._headers, self._body)
-        except HttpError as error:
-            raise Transient(Reason.PAGE_ERROR, f"the sign-in got no answer: {error}", outage=True) from None
-        detail = f"the sign-in was answered {reply.status}"
-        if reply.status == 429 or (reply.status == 503 and reply.retry_after is not None):
-            raise Wait(Reason.TARGET_BUSY, detail, seconds=reply.retry_after)
-        if reply.status >= 500 or reply.status == 408:
-            raise Transient(Reason.PAGE_ERROR, detail, outage=True)
-        return reply
+            reply = _post(self.fetcher, self._request, deadline)
+        except Failure:
+            self.result = Result.NO_ANSWER
+            raise
+        if reply.status == 429 or reply.status in _FROM_A_GATEWAY:
+            self.result = Result.NO_ANSWER
+        return _require_an_answer(reply)
+
+    def _passed_on(self, page: Page, deadline: Deadline, *, follows_the_password: bool = False) -> Page:
+        """The page at which single sign-on's Continue pages end."""
+        for _ in range(MAX_CONTINUE_PAGES):
+            if self._is_signed_in(page):
+                break
+            page.where = self.fetcher.address(page.url)
+            if not (submission := continuation(page, follows_the_password=follows_the_password)):
+                break
+            require_declared(self.fetcher.target, "its Continue page", submission.action)
+            reply = _require_an_answer(_post(self.fetcher, _request(page, submission), deadline))
+            answer = follow(self.fetcher, reply, deadline, str(page.url))
+            page, follows_the_password = (
+                answer.form_page or Page.of(reply),
+                follows_the_password and not answer.redirects,
+            )
+        return page
+
+    @property
+    def _shared_account(self) -> str:
+        advice = on_shared_account(self.fetcher.target)
+        return f"{advice}. Or else: " if advice else ""
 
     def _refused(self, evidence: str) -> Hold:
         fix = "Check sign_in.user, the password and signed_in"
         if extra := self._extra_check():
             fix = f"The site now asks for {extra}. Check the password, or ask the site for a service account"
+        elif self._status < 400 and not (self._landing and any(map(password_boxes, self._landing.forms))):
+            fix = self._shared_account + fix
         self.result = Result.REFUSED
         self.refusal = f"{SIGN_IN_HOLD}refused (answered {self._status}, and {evidence}). {fix}, then resume."
         return Hold(self.refusal)
@@ -118,13 +140,33 @@ class SignInAttempt:
         return page_meets(self._sign_in.signed_in, page)
 
 
+class _Request(NamedTuple):
+    action: Url
+    headers: dict[str, str]
+    body: bytes
+
+
+def _request(page: Page, submission: Submission) -> _Request:
+    content_type, body = submission.encode({})
+    origin = {"Origin": page.url.origin, "Referer": str(page.url)}
+    return _Request(submission.action, {"Accept": ACCEPT_PAGES, "Content-Type": content_type, **origin}, body)
+
+
+def _post(fetcher: Fetcher, request: _Request, deadline: Deadline) -> Reply:
+    try:
+        return fetcher.post(request.action, deadline, request.headers, request.body)
+    except HttpError as error:
+        raise Transient(Reason.PAGE_ERROR, f"the sign-in got no answer: {error}", outage=True) from None
+
+
+def _require_an_answer(reply: Reply) -> Reply:
+    if reply.status == 408:
+        raise Transient(Reason.PAGE_ERROR, "the sign-in answered 408", outage=True)
+    return require_no_outage("the sign-in", reply)
+
+
 def load_page(fetcher: Fetcher, what: str, url: Url, deadline: Deadline) -> Page:
     return Page.of(fetcher.get(what, url, deadline, {"Accept": ACCEPT_PAGES}, []))
-
-
-def is_temporary(failure: Failure) -> bool:
-    """The site is down or busy, which says nothing of a session or of the settings."""
-    return isinstance(failure, Wait) or (isinstance(failure, Transient) and failure.outage)
 
 
 @contextmanager

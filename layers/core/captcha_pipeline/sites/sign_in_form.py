@@ -97,4 +97,4 @@ def _no_box(page: Page, form: Form, what: str) -> Permanent:
 
 
 def _unusable(page: Page, problem: str) -> Permanent:
-    return Permanent(Reason.BAD_FORM, f"{printable(page.url.without_query)} {problem}")
+    return Permanent(Reason.BAD_FORM, f"{page.where} {problem}")

@@ -4,6 +4,7 @@ Sign-ins always take turns. A password that worked a minute ago may have been ch
 tell two passwords apart is stored.
 """
 
+from collections import Counter
 from enum import Enum, auto
 from threading import Lock
 from typing import NamedTuple, Protocol
@@ -12,6 +13,12 @@ from uuid import UUID
 from captcha_pipeline.base.deadline import Deadline
 
 SIGN_IN_HOLD = "sign-in: "  # starts the detail of each hold that a sign-in causes
+MAX_UNCONFIRMED = 3  # sites commonly lock an account at five refusals
+TOO_MANY_UNCONFIRMED = (
+    f"{SIGN_IN_HOLD}{MAX_UNCONFIRMED} in a row were sent and may have been refused: the site answered with an error "
+    "such as 500, the worker was lost, or the form's page did not load afterwards. Check the password by signing in "
+    "yourself, and the jobs' pageurl, then resume."
+)
 
 
 class Result(Enum):
@@ -46,11 +53,14 @@ class ProcessLedger:
         self._lock = Lock()
         self._under_way: dict[str, Turn] = {}
         self._refusals: dict[str, str] = {}
+        self._unconfirmed = Counter[str]()
 
     def begin(self, turn: Turn, seconds: float, deadline: Deadline) -> Grant:
         with self._lock:
             if refusal := self._refusals.get(turn.target):
                 return Grant(False, refusal)
+            if self._unconfirmed[turn.target] >= MAX_UNCONFIRMED:
+                return Grant(False, TOO_MANY_UNCONFIRMED)
             return Grant(self._under_way.setdefault(turn.target, turn) == turn)
 
     def end(self, turn: Turn, result: Result, detail: str, deadline: Deadline) -> None:
@@ -58,3 +68,7 @@ class ProcessLedger:
             del self._under_way[turn.target]
             if result is Result.REFUSED:
                 self._refusals[turn.target] = detail
+            elif result is Result.UNCONFIRMED:
+                self._unconfirmed[turn.target] += 1
+            elif result is Result.ACCEPTED:
+                del self._unconfirmed[turn.target]

@@ -10,8 +10,9 @@ from captcha_pipeline.base.validation import printable
 from captcha_pipeline.config import Target
 from captcha_pipeline.model.attachments import Attachment, FileSource
 from captcha_pipeline.model.captcha_types import CaptchaType, Challenge
-from captcha_pipeline.model.failures import Failure
+from captcha_pipeline.model.failures import Failure, Permanent, Wait
 from captcha_pipeline.model.job import Job
+from captcha_pipeline.model.states import Reason
 from captcha_pipeline.model.verdict import PostResult, Verdict
 from captcha_pipeline.sites import post_plan
 from captcha_pipeline.sites.account import Account
@@ -44,8 +45,8 @@ class Visit:
         self._pages: list[Page] = []  # one for each step so far
         self._load_failure: Failure | None = None
         self._contents: dict[Attachment, bytes] = {}
+        self._posted: list[tuple[Page, Plan]] = []
         self._unsent: Plan | None = None
-        self._sent: Plan | None = None
         self._is_reusable = False
         self._exits = ExitStack()
 
@@ -55,8 +56,16 @@ class Visit:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._account and self._posted:
+            for memory in (self._account.session_memory(self._fetcher), self._account.memory(self._job.pageurl)):
+                memory.note([plan for _, plan in self._posted])
         self._give_session_back()
         self._exits.close()
+
+    @property
+    def steps(self) -> list[tuple[Page, Plan]]:
+        """Those that are posted, and then the one that is open."""
+        return [*self._posted, (self._pages[-1], self._unsent)] if self._unsent else [*self._posted]
 
     def page(self, deadline: Deadline) -> Page:
         """The page of the step at hand. For the first, it signs in if it must."""
@@ -71,8 +80,8 @@ class Visit:
         return self._pages[-1]
 
     def signed_in_fetcher(self, deadline: Deadline) -> Fetcher:
-        """For the target's other pages, in place of `open`."""
-        if self._account:
+        """For the target's other pages, before `open` or after the last post."""
+        if self._account and not self._pages:
             self._fetcher = self._account.session(Url.parse(self._job.pageurl), deadline)
             self._is_reusable = True
         return self._fetcher
@@ -82,7 +91,8 @@ class Visit:
         try:
             return search.run(self.signed_in_fetcher(deadline), deadline)
         finally:
-            self._give_session_back()
+            if not self._pages:
+                self._give_session_back()
 
     def open(self, deadline: Deadline) -> Challenge | None:
         """Does all that can fail before the solve, and says what must be solved for this step, if anything."""
@@ -90,18 +100,19 @@ class Visit:
             self._contents = read_attachments(self._job.files, self._files, deadline.within(2 * self._http_timeout))
         if not self._account:  # each request of a sign-in has a limit of its own
             deadline = deadline.within(self._http_timeout)
-        page = self.page(deadline)
-        plan = post_plan.plan_post(page, self._job, self._target, previous=self._sent, contents=self._contents)
+        plan = self._plan(deadline)
+        if self._account:
+            plan = self._without_leftovers(plan, self._account, deadline)
         challenge = self.picture(plan.challenge, deadline) if isinstance(plan.challenge, Url) else plan.challenge
         self._unsent = plan
         return challenge
 
     def picture(self, url: Url, deadline: Deadline) -> Challenge:
         """The challenge of an image on the page at hand."""
-        pageurl = str(self.page(deadline).url)
-        headers = {"Accept": ACCEPT_IMAGES, "Referer": pageurl}
+        pageurl = self.page(deadline).url
+        headers = {"Accept": ACCEPT_IMAGES, "Referer": str(pageurl)}
         reply = self._fetcher.get("the image", url, deadline.within(self._http_timeout), headers, [])
-        return Challenge(CaptchaType.IMAGE, pageurl, image=challenges.checked_image(reply.body))
+        return Challenge(CaptchaType.IMAGE, pageurl.public, image=challenges.checked_image(reply.body))
 
     @property
     def action(self) -> Url:
@@ -116,10 +127,9 @@ class Visit:
             return PostResult(Verdict.NOT_SENT, "no form is open: it was never loaded, or is posted already")
         # Short of a success, the session may keep a draft, this job's values or a late "thank you" for the next job.
         self._is_reusable = False
-        *earlier, page = self._pages
-        result = send_post(self._fetcher, page, plan, self._job, token, deadline.within(self._http_timeout), earlier)
+        self._posted.append((self._pages[-1], plan))
+        result = send_post(self._fetcher, self._posted, self._job, token, deadline.within(self._http_timeout))
         if isinstance(result, NextStep):
-            self._sent = plan
             self._pages.append(result.page)
             return result
         self._is_reusable = result.verdict is Verdict.ACCEPTED
@@ -131,6 +141,28 @@ class Visit:
     def review(self, job: Job, deadline: Deadline) -> dict[str, Any]:
         """For any job of this page."""
         return post_plan.review(self.page(deadline), job, self._target)
+
+    def _plan(self, deadline: Deadline) -> Plan:
+        page, previous = self.page(deadline), self._posted[-1][1] if self._posted else None
+        return post_plan.plan_post(page, self._job, self._target, previous=previous, contents=self._contents)
+
+    def _without_leftovers(self, plan: Plan, account: Account, deadline: Deadline) -> Plan:
+        """Only a new session shows whether a value is the form's own, as on a page that edits a record."""
+        earlier = [posted for _, posted in self._posted]
+        if account.session_memory(self._fetcher).may_have_leftovers([*earlier, plan]):
+            self._is_reusable = False
+            if earlier:
+                account.stop_reusing_sessions()
+                raise Wait(
+                    Reason.DEFERRED, "a step showed an earlier job's entries, so it starts over in a new session"
+                )
+            self._fetcher, self._pages[0] = account.sign_in_and_load(Url.parse(self._job.pageurl), deadline)
+            self._is_reusable = True
+            plan = self._plan(deadline)
+        if names := account.memory(self._job.pageurl).plain_leftovers([*earlier, plan]):
+            problem = f"the site keeps an earlier job's entry in {printable(', '.join(names))}, even in a new session"
+            raise Permanent(Reason.BAD_FIELD, f'{problem}. Give that in every job, with the value "" for none.')
+        return plan
 
     def _give_session_back(self) -> None:
         if self._account and self._is_reusable:

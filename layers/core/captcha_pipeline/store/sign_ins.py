@@ -3,16 +3,10 @@
 from datetime import timedelta
 
 from captcha_pipeline.base.deadline import Deadline
-from captcha_pipeline.sites.sign_in_ledger import SIGN_IN_HOLD, Grant, Result, Turn
+from captcha_pipeline.sites.sign_in_ledger import MAX_UNCONFIRMED, TOO_MANY_UNCONFIRMED, Grant, Result, Turn
 from captcha_pipeline.store import holds
 from captcha_pipeline.store.store import Store
 from captcha_pipeline.store.transaction import Transaction
-
-MAX_UNCONFIRMED = 3  # sites commonly lock an account at five refusals
-_TOO_MANY = (
-    f"{SIGN_IN_HOLD}{MAX_UNCONFIRMED} in a row were sent and may have been refused: the worker was lost, or the "
-    "form's page did not load afterwards. Check the account and the jobs' pageurl, then resume."
-)
 
 
 class StoredLedger:
@@ -39,8 +33,8 @@ def begin_sign_in(tx: Transaction, turn: Turn, seconds: float) -> Grant:
     if row["under_way"]:
         return Grant(row["turn_id"] == turn.id)
     if row["unconfirmed"] >= MAX_UNCONFIRMED:
-        _refuse(tx, turn.target, _TOO_MANY)
-        return Grant(False, _TOO_MANY)
+        _refuse(tx, turn.target, TOO_MANY_UNCONFIRMED)
+        return Grant(False, TOO_MANY_UNCONFIRMED)
     tx.queue(
         """UPDATE captcha_sign_ins
            SET turn_id = %s, turn_until = clock_timestamp() + %s, unconfirmed = unconfirmed + 1, refusal = NULL

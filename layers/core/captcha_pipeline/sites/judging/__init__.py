@@ -2,7 +2,6 @@
 
 from captcha_pipeline.sites.judging.answer import Answer, Baseline
 from captcha_pipeline.sites.judging.conditions import Conditions, page_meets
-from captcha_pipeline.sites.judging.messages import site_words
 from captcha_pipeline.sites.judging.verdicts import Matches, judge
 
-__all__ = ["Answer", "Baseline", "Conditions", "Matches", "judge", "page_meets", "site_words"]
+__all__ = ["Answer", "Baseline", "Conditions", "Matches", "judge", "page_meets"]

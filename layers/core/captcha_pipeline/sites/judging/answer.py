@@ -1,6 +1,6 @@
 """The two sides that are compared: what was there before a request, and what came of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import parse_qsl
@@ -10,7 +10,9 @@ from captcha_pipeline.http.cookies import Cookie
 from captcha_pipeline.http.session import Reply
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.judging.echoes import OwnValues
-from captcha_pipeline.sites.judging.page_content import Reading
+from captcha_pipeline.sites.judging.form_shapes import FormShape, first_posting_form
+from captcha_pipeline.sites.judging.page_content import PageContent
+from captcha_pipeline.sites.redaction import hide_secrets
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,17 +22,28 @@ class Baseline:
     fields: Mapping[str, object] = field(default_factory=dict)
     cookies: Sequence[Cookie] = ()  # those that came with the blank page
     secrets: Sequence[str] = ()  # must not be stored, even if the site shows them
+    posted: Sequence[FormShape] = ()  # the form of each step so far
+    pageurl: Url | None = None  # the job's, which may have redirected to the first page
+    next_form: Callable[[Page], FormShape] = first_posting_form  # raises Permanent if none goes on
 
     @cached_property
-    def readings(self) -> list[Reading]:
-        return [Reading(page.html) for page in self.pages]
+    def contents(self) -> list[PageContent]:
+        return [PageContent(page.document) for page in self.pages]
 
     @cached_property
     def own_values(self) -> OwnValues:
         return OwnValues(self.values)
 
+    @cached_property
+    def addresses(self) -> list[Url]:
+        return [*filter(None, [self.pageurl]), *(page.url for page in self.pages)]
+
     def is_form_page(self, url: Url) -> bool:
-        return any(leads_to(url, page.url) for page in self.pages)
+        return any(leads_to(url, address) for address in self.addresses)
+
+    def hide(self, text: str) -> str:
+        """The site's text, without the token, the password or the session."""
+        return hide_secrets(text, self.secrets)
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,8 +58,13 @@ class Answer:
     cookies: tuple[Cookie, ...] = ()  # set by any of the replies
 
     @cached_property
-    def reading(self) -> Reading | None:
-        return Reading.of(self.page) if self.page else None
+    def form_page(self) -> Page | None:
+        """The page, for its forms. It shares one tree with `content`, and may become the next step."""
+        return Page.of(self.page) if self.page else None
+
+    @cached_property
+    def content(self) -> PageContent | None:
+        return PageContent(self.form_page.document, self.form_page.content_type) if self.form_page else None
 
     @property
     def final_url(self) -> Url:
@@ -55,8 +73,11 @@ class Answer:
 
 def leads_to(url: Url, page: Url) -> bool:
     """Parameters may be added. A page that is chosen by its query, as in index.php?page=contact, must keep it."""
-    has_its_path = url.without_query.rstrip("/") == page.without_query.rstrip("/")
-    return has_its_path and set(parameters(page)) <= set(parameters(url))
+    return has_same_path(url, page) and set(parameters(page)) <= set(parameters(url))
+
+
+def has_same_path(url: Url, other: Url) -> bool:
+    return url.public.rstrip("/") == other.public.rstrip("/")
 
 
 def parameters(url: Url) -> list[tuple[str, str]]:

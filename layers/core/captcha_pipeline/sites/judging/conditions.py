@@ -1,41 +1,64 @@
 """Whether a rule holds."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote, unquote_plus
 
+from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import Rule, Target
 from captcha_pipeline.config.reply_rules import Rules, alternatives
-from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.sites.forms.page import Page
-from captcha_pipeline.sites.judging.answer import Answer, Baseline, parameters
-from captcha_pipeline.sites.judging.echoes import OwnValues
-from captcha_pipeline.sites.judging.evidence import Evidence
-from captcha_pipeline.sites.judging.page_content import Reading
+from captcha_pipeline.sites.judging.answer import Answer, Baseline, leads_to, parameters
+from captcha_pipeline.sites.judging.evidence import Evidence, Purpose
+from captcha_pipeline.sites.judging.page_content import PageContent
+from captcha_pipeline.sites.judging.redirects import is_exactly, path_of, way_back
 
 _FLAGS = ("", "true", "false", "yes", "no", "on", "off", "y", "n", "x")
 
 
 class Conditions:
-    """Tests rules against one answer."""
+    """Tests rules against one answer. A test gives None if it turns on a page that was not read."""
 
     def __init__(self, answer: Answer, baseline: Baseline, target: Target) -> None:
         self.answer, self.baseline, self.target = answer, baseline, target
-        reading = answer.reading
-        self.evidence = Evidence(reading, baseline.readings, baseline.own_values) if reading else None
+        self.evidence: Evidence | None = None
+        if answer.content and not answer.content.trouble:
+            self.evidence = Evidence(answer.content, baseline.contents, baseline.own_values, baseline.secrets)
 
-    def match(self, rules: Rules | None, *, exact: bool = False) -> bool | None:
-        """None if it turns on a page that was not read."""
-        results = [self._holds(rule, exact) for rule in alternatives(rules)]
+    def match(self, rules: Rules | None, purpose: Purpose = Purpose.REFUSAL) -> bool | None:
+        results = [self._holds(rule, purpose) for rule in alternatives(rules)]
         return True if any(results) else None if None in results else False
+
+    def proves(self, rules: Rules | None) -> bool | None:
+        """Whether these rules, as the target's `success`, say that the site has the post."""
+        able = tuple(rule for rule in alternatives(rules) if not self.why_it_cannot_confirm(rule))
+        return self.match(able, Purpose.PROOF)
+
+    def why_it_cannot_confirm(self, rule: Rule) -> str:
+        """A refusal often has the status of a success, or leads to a page under the same prefix."""
+        answer = self.answer
+        if rule.is_bare_status and answer.own.status == 200 and (answer.redirects or self._is_a_web_page):
+            return "a status alone confirms no web page, since refusals come with 200 too. Name the page's words"
+        if rule.is_bare_status and self._led_back:
+            return f"a status alone confirms no redirect to {self._led_back}"
+        if rule.redirect and self._led_back and not any(is_exactly(rule.redirect, url) for url in self._inside):
+            return f"success.redirect, as a prefix, does not cover {self._led_back}"
+        return ""
+
+    @cached_property
+    def was_sent_to_sign_in(self) -> bool:
+        """Only by the post's own reply: a later redirect may come from the page that follows a stored post."""
+        answer, sign_in = self.answer, self.target.sign_in
+        if not (sign_in and answer.redirects and answer.own.status >= 300):
+            return False
+        return leads_to(answer.redirects[0], Url.parse(sign_in.pageurl))
 
     @cached_property
     def new_parameters(self) -> list[tuple[str, str]]:
         """Of the redirects inside the target."""
         before = {pair for page in self.baseline.pages for pair in parameters(page.url)}
-        pairs = (pair for url in self.answer.redirects if self.target.allows(url) for pair in parameters(url))
+        pairs = (pair for url in self._inside for pair in parameters(url))
         return [pair for pair in pairs if pair not in before and not self.is_echo(*pair)]
 
     def new_cookies(self, name: str) -> Iterator[str]:
@@ -51,11 +74,22 @@ class Conditions:
             return True
         return not (text.lower() in _FLAGS or text.isdecimal()) and text in self.baseline.own_values.given
 
-    def _holds(self, rule: Rule, exact: bool) -> bool | None:
+    @cached_property
+    def _inside(self) -> list[Url]:
+        return list(filter(self.target.allows, self.answer.redirects))
+
+    @property
+    def _is_a_web_page(self) -> bool:
+        return self.answer.content is not None and self.answer.content.is_a_web_page
+
+    @cached_property
+    def _led_back(self) -> str:
+        return way_back(self.answer, self.baseline, self.target)
+
+    def _holds(self, rule: Rule, purpose: Purpose) -> bool | None:
         if rule.status and self.answer.own.status not in rule.status:
             return False
-        inside = filter(self.target.allows, self.answer.redirects)
-        if rule.redirect and not any(url.path.startswith(rule.redirect) for url in inside):
+        if rule.redirect and not any(path_of(url).startswith(rule.redirect) for url in self._inside):
             return False
         if not all(self._has_parameter(*pair) for pair in rule.query.items()):
             return False
@@ -63,19 +97,23 @@ class Conditions:
             return False
         if not rule.reads_the_page:
             return True
-        if self.evidence:
-            with suppress(Permanent):  # too many elements for the selector
-                is_echo = any(self.is_echo(path.rpartition(".")[2], value) for path, value in rule.json.items())
-                return not is_echo and _page_holds(rule, self.evidence, exact)
-        return None
+        if not self.evidence:
+            return None
+        return (
+            not any(self.is_echo(path.rpartition(".")[2], value) for path, value in rule.json.items())
+            and all(_is_same(_value_at(self.evidence.reply.json, path), wanted) for path, wanted in rule.json.items())
+            and (not rule.text or self.evidence.says(rule.text, purpose))
+            and (not rule.selector or self.evidence.has(rule.selector, purpose))
+        )
 
     def _has_parameter(self, name: str, wanted: str) -> bool:
         return any(key == name and wanted in ("", value) for key, value in self.new_parameters)
 
     def _has_cookie(self, name: str, wanted: str) -> bool:
-        before = [Reading(unquote_plus(old.value), "text/plain") for old in self.baseline.cookies if old.name == name]
+        olds = (unquote_plus(old.value) for old in self.baseline.cookies if old.name == name)
+        before = [PageContent.of_text(old, "text/plain") for old in olds]
         return any(
-            Evidence(Reading(value, "text/plain"), before, self.baseline.own_values).says(wanted)
+            Evidence(PageContent.of_text(value, "text/plain"), before, self.baseline.own_values).says(wanted)
             if wanted.strip()
             else not self.is_echo(name, value)
             for value in self.new_cookies(name)
@@ -83,20 +121,15 @@ class Conditions:
 
 
 def page_meets(rules: Rules | None, page: Page) -> bool:
-    """Whether a loaded page, taken by itself, has the `text`, `selector` and `json` of a rule that gives any."""
-    evidence = Evidence(Reading(page.html), (), OwnValues(()))
-    for rule in alternatives(rules):
-        with suppress(Permanent):
-            if rule.reads_the_page and _page_holds(rule, evidence, exact=False):
-                return True
-    return False
+    """Whether a page, taken by itself, has the `text` and `selector` of a rule that gives any.
 
-
-def _page_holds(rule: Rule, evidence: Evidence, exact: bool) -> bool:
-    return (
-        all(_is_same(_value_at(evidence.reply.json, path), wanted) for path, wanted in rule.json.items())
-        and (not rule.text or evidence.says(rule.text, exact=exact))
-        and (not rule.selector or evidence.has(rule.selector, exact=exact))
+    What is hidden counts here, since a sign-out link often lies in a closed menu.
+    """
+    content = PageContent(page.document)
+    return any(
+        (not rule.selector or content.has(rule.selector)) and (not rule.text or content.says(rule.text))
+        for rule in alternatives(rules)
+        if rule.text or rule.selector
     )
 
 

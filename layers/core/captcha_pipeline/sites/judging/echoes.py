@@ -9,6 +9,8 @@ from itertools import islice
 from string import punctuation
 from urllib.parse import quote
 
+from captcha_pipeline.sites.judging.phrases import places
+
 _NO_PUNCTUATION = dict.fromkeys([*map(ord, punctuation), 0xAB, 0xBB, *range(0x2000, 0x2070), *range(0x3000, 0x3004)])
 _TAG = re.compile(r"<[^<>]*>")
 _ELLIPSIS = re.compile(r"\.\.\.|\u2026")
@@ -50,7 +52,7 @@ class OwnValues:
 
     def each_removed_from(self, folded_text: str) -> Iterator[str]:
         for value in self.folded:
-            for start in _places(value, folded_text):
+            for start in places(value, folded_text):
                 yield folded_text[:start] + folded_text[start + len(value) :]
 
     def share_of(self, phrase: str, before: str, after: str, rest_of_line: str) -> float:
@@ -66,7 +68,7 @@ class OwnValues:
         covered: set[int] = set()
         for value in self.folded:
             for fragment in _fragments(value, folded):
-                for start in _places(fragment, window):
+                for start in places(fragment, window):
                     covered.update(range(start, start + len(fragment)))
         return len(covered.intersection(range(len(left), len(left) + len(folded)))) / len(folded)
 
@@ -89,17 +91,10 @@ def _fragments(value: str, phrase: str) -> set[str]:
     """The parts of a value that tell it from the site's own use of the phrase."""
     reach = len(phrase) + _AFTER
     fragments = {value[:reach], value[-reach:]}
-    for start in islice(_places(phrase, value), _MAX_PLACES):
+    for start in islice(places(phrase, value), _MAX_PLACES):
         end = start + len(phrase)
         if start:
             fragments.add(value[max(0, start - _BEFORE) : end])
         if len(value) - end >= _BEFORE:
             fragments.add(value[start : end + _AFTER])
     return fragments
-
-
-def _places(part: str, text: str) -> Iterator[int]:
-    start = text.find(part)
-    while start >= 0:
-        yield start
-        start = text.find(part, start + 1)

@@ -1,98 +1,105 @@
 """What is new in a reply: neither on the blank page already, nor an echo of the job's own values."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 from functools import cached_property
 from itertools import accumulate, islice, product
 
 from captcha_pipeline.sites.judging.echoes import OwnValues
 from captcha_pipeline.sites.judging.old_words import CLAUSE_END, OldWords
-from captcha_pipeline.sites.judging.outline import Rank
-from captcha_pipeline.sites.judging.page_content import Element, Reading, single_spaced
+from captcha_pipeline.sites.judging.page_content import Element, PageContent
+from captcha_pipeline.sites.judging.page_text import Line, Rank
+from captcha_pipeline.sites.judging.phrases import places, single_spaced, stands_alone
+from captcha_pipeline.sites.redaction import hide_secrets
 
 MAX_CLOSE_LOOKS = 200  # places on changed lines that are compared closely; the others are taken for old
 _REACH = 400  # characters on each side of a place
 _MAX_SPREAD = 4  # lines
 
 
-class Evidence:
-    """`exact` is for a form's steps, where a changed number or attribute is the news. Elsewhere it is a clock."""
+class Purpose(Enum):
+    """A hidden note is evidence of nothing."""
 
-    def __init__(self, reply: Reading, blanks: Sequence[Reading], values: OwnValues) -> None:
+    REFUSAL = auto()  # errors count in a hidden part of the form too, such as a dialog that a script opens again
+    PROOF = auto()  # nothing hidden counts
+    STEP = auto()  # as PROOF, and a changed number or attribute is news. Elsewhere it is a clock
+
+
+class Evidence:
+    def __init__(
+        self, reply: PageContent, blanks: Sequence[PageContent], values: OwnValues, secrets: Sequence[str] = ()
+    ) -> None:
         self.reply = reply
-        self._blanks = blanks
-        self._values = values
-        self._said: dict[tuple[str, bool], bool] = {}
-        self._had: dict[tuple[str, bool], bool] = {}
+        self._blanks, self._values, self._secrets = blanks, values, secrets
+        self._said: dict[tuple[str, Purpose], bool] = {}
+        self._had: dict[tuple[str, Purpose], bool] = {}
         self._old_lines: dict[Rank, set[str]] = {}
         self._old_words: dict[tuple[Rank, bool], OldWords] = {}
 
-    def says(self, phrase: str, *, exact: bool = False) -> bool:
-        if (phrase, exact) not in self._said:
-            self._said[phrase, exact] = self._says(single_spaced(phrase), exact)
-        return self._said[phrase, exact]
+    def says(self, phrase: str, purpose: Purpose = Purpose.REFUSAL) -> bool:
+        if (phrase, purpose) not in self._said:
+            self._said[phrase, purpose] = self._says(single_spaced(phrase), purpose)
+        return self._said[phrase, purpose]
 
-    def has(self, selector: str, *, exact: bool = False) -> bool:
-        """Raises Permanent for a page of too many elements."""
-        if (selector, exact) not in self._had:
-            self._had[selector, exact] = next(self.new_elements(selector, exact=exact), None) is not None
-        return self._had[selector, exact]
+    def has(self, selector: str, purpose: Purpose = Purpose.REFUSAL) -> bool:
+        if (selector, purpose) not in self._had:
+            self._had[selector, purpose] = next(self.new_elements(selector, purpose), None) is not None
+        return self._had[selector, purpose]
 
-    def new_elements(self, selector: str, *, exact: bool = False) -> Iterator[Element]:
-        found = self.reply.select(selector)
-        if not found or any(echo.may_have(selector) for echo in self._echoed_markup):
+    def new_elements(self, selector: str, purpose: Purpose = Purpose.REFUSAL) -> Iterator[Element]:
+        found = [element for element in self.reply.select(selector) if not _is_out_of_sight(element, purpose)]
+        if not found or any(echo.has(selector) for echo in self._echoed_markup):
             return
-        before = {element for blank in self._blanks for element in blank.select(selector)}
-        shown = {element for element in before if not element.is_hidden}
-        changed = (element for element in found if element not in before)
-        old_words: dict[bool, OldWords] = {}
-        for element in islice(changed, MAX_CLOSE_LOOKS):
-            rivals = before if element.is_hidden else shown
-            if element.is_hidden not in old_words:
-                texts = {rival.text for rival in rivals}
-                old_words[element.is_hidden] = OldWords(texts, self._values, keep_digits=exact or not any(texts))
+        rivals = {old for blank in self._blanks for old in blank.select(selector) if not old.is_in_a_hidden_note}
+        exact, texts = purpose is Purpose.STEP, {rival.text for rival in rivals}
+        old_words = OldWords(texts, self._values, keep_digits=exact or not any(texts))
+        for element in islice((element for element in found if element not in rivals), MAX_CLOSE_LOOKS):
             is_another_tag = exact and all(rival.attributes != element.attributes for rival in rivals)
-            if not rivals or is_another_tag or not old_words[element.is_hidden].make_up(element.text):
+            if not rivals or is_another_tag or not old_words.make_up(element.text):
                 yield element
 
     @cached_property
     def changed_lines(self) -> list[tuple[str, Rank]]:
-        """Echoes included."""
-        return [line for line in self.reply.lines if line[0] not in self._lines_shown_as(line[1])]
+        """Echoes included, and secrets hidden."""
+        changed = [line for line in self.reply.lines if self._is_changed(line)]
+        texts = hide_secrets("\n".join(line.text for line in changed), self._secrets).split("\n")
+        return [(text, line.rank) for text, line in zip(texts, changed, strict=False)]
 
     def new_refresh(self) -> str | None:
         """One that the blank page has too is the session's timer, and says nothing of the post."""
-        for content in self.reply.outline.refreshes:
-            if not any(content in page.outline.refreshes for page in (*self._blanks, *self._echoed_markup)):
+        for content in self.reply.refreshes:
+            if not any(content in page.refreshes for page in (*self._blanks, *self._echoed_markup)):
                 return content
         return None
 
-    def _says(self, phrase: str, exact: bool) -> bool:
-        if phrase not in self.reply.words:
+    def _says(self, phrase: str, purpose: Purpose) -> bool:
+        if not (self.reply.may_say(phrase) and phrase in self.reply.words):
             return (
-                self.reply.has_in_markup(phrase)
+                self.reply.has_in_markup(phrase, shown_only=True)
                 and not (self._values.hold(phrase) or self._values.appear_in(phrase))
                 and not any(blank.says(phrase) for blank in self._blanks)
             )
-        keep_digits = exact or any(map(str.isdigit, phrase))
-        places = self._places(phrase)
+        keep_digits = purpose is Purpose.STEP or any(map(str.isdigit, phrase))
+        found = self._places(phrase, purpose)
         was_there = False
         if any(blank.may_say(phrase) for blank in self._blanks):
             was_there = any(phrase in blank.words for blank in self._blanks)
-            places = (place for place in places if self._has_a_changed_line(place[1]))
-        closely = islice(places, MAX_CLOSE_LOOKS)
+            found = (place for place in found if any(self._is_changed(self.reply.lines[at]) for at in place[1]))
+        closely = islice(found, MAX_CLOSE_LOOKS)
         return any(self._is_new(phrase, start, lines, was_there, keep_digits) for start, lines in closely)
 
-    def _places(self, phrase: str) -> Iterator[tuple[int, range]]:
-        """Where it starts in the reply's words, and the lines that it covers."""
-        starts = self._line_starts
-        for match in re.finditer(re.escape(phrase), self.reply.words):
-            yield match.start(), range(bisect_right(starts, match.start()) - 1, bisect_right(starts, match.end() - 1))
+    def _places(self, phrase: str, purpose: Purpose) -> Iterator[tuple[int, range]]:
+        """Where a person would read it: its start in the reply's words, and the lines that it covers."""
+        starts, lines = self._line_starts, self.reply.lines
+        for start in places(phrase, self.reply.words):
+            covered = range(bisect_right(starts, start) - 1, bisect_right(starts, start + len(phrase) - 1))
+            is_in_sight = not any(_is_out_of_sight(lines[number], purpose) for number in covered)
+            if is_in_sight and stands_alone(lines[covered.start].text, start - starts[covered.start]):
+                yield start, covered
 
-    def _has_a_changed_line(self, numbers: range) -> bool:
-        lines = self.reply.lines[numbers.start : numbers.stop]
-        return any(line not in self._lines_shown_as(rank) for line, rank in lines)
+    def _is_changed(self, line: Line) -> bool:
+        return line.text not in self._lines_shown_as(line.rank)
 
     def _is_new(self, phrase: str, start: int, lines: range, was_there: bool, keep_digits: bool) -> bool:
         words, end = self.reply.words, start + len(phrase)
@@ -103,11 +110,11 @@ class Evidence:
             return False
         if not (was_there or echo or len(lines) > 1):
             return True
-        rank = min(self.reply.lines[number][1] for number in lines)
+        rank = min(self.reply.lines[number].rank for number in lines)
         old = self._words_shown_as(rank, keep_digits)
-        runs = map(single_spaced, self.reply.runs(lines.start))
+        runs = map(single_spaced, self.reply.lines[lines.start].runs)
         holders = [run for run in runs if phrase in run]  # their neighbours may have changed
-        if all(map(old.make_up, holders or [self.reply.lines[number][0] for number in lines])):
+        if all(map(old.make_up, holders or [self.reply.lines[number].text for number in lines])):
             return False
         before = "" if CLAUSE_END.match(phrase[0]) else CLAUSE_END.split(left)[-1]
         after = "" if CLAUSE_END.match(phrase[-1]) else CLAUSE_END.split(right)[0]
@@ -124,20 +131,24 @@ class Evidence:
     def _lines_shown_as(self, rank: Rank) -> set[str]:
         """The blank pages' lines that were at least as plain to see."""
         if rank not in self._old_lines:
-            self._old_lines[rank] = {line for blank in self._blanks for line, its in blank.lines if its >= rank}
+            self._old_lines[rank] = {line.text for blank in self._blanks for line in blank.lines if line.rank >= rank}
         return self._old_lines[rank]
 
     def _words_shown_as(self, rank: Rank, keep_digits: bool) -> OldWords:
         if (rank, keep_digits) not in self._old_words:
-            lines = ((blank, at) for blank in self._blanks for at, (_, its) in enumerate(blank.lines) if its >= rank)
-            runs = {run for blank, at in lines for run in blank.runs(at)}
+            runs = {run for blank in self._blanks for line in blank.lines if line.rank >= rank for run in line.runs}
             self._old_words[rank, keep_digits] = OldWords(self._lines_shown_as(rank) | runs, self._values, keep_digits)
         return self._old_words[rank, keep_digits]
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return list(accumulate((len(line) + 1 for line, _ in self.reply.lines), initial=0))
+        return list(accumulate((len(line.text) + 1 for line in self.reply.lines), initial=0))
 
     @cached_property
-    def _echoed_markup(self) -> list[Reading]:
-        return [Reading(value) for value in self._values.given if "<" in value and value in self.reply.source]
+    def _echoed_markup(self) -> list[PageContent]:
+        echoed = (value for value in self._values.given if "<" in value and value in self.reply.source)
+        return list(map(PageContent.of_text, echoed))
+
+
+def _is_out_of_sight(part: Line | Element, purpose: Purpose) -> bool:
+    return part.is_in_a_hidden_note if purpose is Purpose.REFUSAL else part.is_hidden

@@ -1,43 +1,26 @@
 """What the site said, for the person who must act on it."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 from captcha_pipeline.config.reply_rules import Rule, alternatives
-from captcha_pipeline.model.failures import Permanent
-from captcha_pipeline.sites.forms.page import Page
+from captcha_pipeline.sites.judging.answer import Baseline
 from captcha_pipeline.sites.judging.conditions import Conditions
-from captcha_pipeline.sites.judging.echoes import OwnValues
 from captcha_pipeline.sites.judging.evidence import Evidence
-from captcha_pipeline.sites.judging.outline import Rank
-from captcha_pipeline.sites.judging.page_content import Reading, single_spaced
+from captcha_pipeline.sites.judging.page_text import Rank
+from captcha_pipeline.sites.judging.phrases import single_spaced
 
 MAX_MESSAGE_LENGTH = 500
-MAX_RECEIPT_LENGTH = 200
 _MOST_ELEMENTS = 20
-_SHORTEST_SECRET = 4  # anything shorter is in ordinary words too
 _MESSAGE_KEY = re.compile("message|msg|error|detail|reason|description|title", re.IGNORECASE)
 
 
 def site_message(stages: Sequence[Conditions]) -> str | None:
     """Of every page from the post's reply to the last refresh."""
-    return _joined((text for stage in stages for text in _texts(stage)), stages[-1].baseline.secrets)
-
-
-def site_words(page: Page, blank: Page, secrets: Sequence[str] = ()) -> str | None:
-    """A page's alerts, else its words that the blank page lacked."""
-    return _joined(new_texts(Evidence(Reading(page.html), [Reading(blank.html)], OwnValues(()))), secrets)
-
-
-def receipt(conditions: Conditions) -> str | None:
-    selector, reading = conditions.target.receipt, conditions.answer.reading
-    if isinstance(selector, str) and reading:
-        with suppress(Permanent):  # a page too large for a selector does not undo the success
-            return _stored(reading.text_at(selector) or "", conditions.baseline.secrets, MAX_RECEIPT_LENGTH)
-    return None
+    texts = dict.fromkeys(text for stage in stages for text in _texts(stage))
+    return fit_to_store(single_spaced(" ".join(texts)), stages[-1].baseline, MAX_MESSAGE_LENGTH)
 
 
 def new_texts(evidence: Evidence, marked: Collection[str] = ()) -> list[str]:
@@ -49,7 +32,7 @@ def new_texts(evidence: Evidence, marked: Collection[str] = ()) -> list[str]:
         return messages or [evidence.reply.source]
     lines = evidence.changed_lines
     alerts = [line for line, rank in lines if rank is Rank.ALERT or line in marked]
-    alerts = alerts or evidence.reply.outline.notes_on_invalid_controls()
+    alerts = alerts or evidence.reply.text.notes_on_invalid_controls()
     return alerts or [line for line, rank in lines if rank is not Rank.HIDDEN] or [line for line, _ in lines]
 
 
@@ -65,9 +48,9 @@ def json_leaves(data: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, An
 def _texts(conditions: Conditions) -> list[str]:
     evidence, target = conditions.evidence, conditions.target
     if evidence and target.message:
-        with suppress(Permanent):
-            if chosen := [element.text for element in evidence.new_elements(target.message) if element.text]:
-                return chosen
+        chosen = [element.text for element in evidence.new_elements(target.message) if element.text]
+        if chosen:
+            return chosen
     refusals = [
         rule for rule in (*alternatives(target.invalid), *alternatives(target.failure)) if conditions.match(rule)
     ]
@@ -93,13 +76,5 @@ def _notes_named_by(rules: list[Rule], conditions: Conditions) -> list[str]:
     return [note for note in notes if not note.isdecimal()]
 
 
-def _joined(texts: Iterable[str], secrets: Sequence[str]) -> str | None:
-    return _stored(single_spaced(" ".join(dict.fromkeys(texts))), secrets, MAX_MESSAGE_LENGTH)
-
-
-def _stored(text: str, secrets: Sequence[str], limit: int) -> str | None:
-    for secret in secrets:
-        if len(secret) >= _SHORTEST_SECRET:
-            # A debugging page may show only the start of a long token.
-            text = re.sub(re.escape(secret[:20]) + (r"[\w.%=+/:-]*" if len(secret) > 20 else ""), "[hidden]", text)
-    return "".join(filter(str.isprintable, text[:limit])).strip() or None
+def fit_to_store(text: str, baseline: Baseline, limit: int) -> str | None:
+    return "".join(filter(str.isprintable, baseline.hide(text)[:limit])).strip() or None

@@ -1,60 +1,67 @@
 """What one page or reply says: its words, its elements and its JSON."""
 
+import html
 import json
 import re
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from captcha_pipeline.http.session import Reply
-from captcha_pipeline.sites.html import charsets
-from captcha_pipeline.sites.html.markup import Tag, resolve_references, tokens
-from captcha_pipeline.sites.judging import elements
-from captcha_pipeline.sites.judging.outline import Outline, Rank
+from captcha_pipeline.model.failures import Permanent
+from captcha_pipeline.sites.html.document import Document, Node, ancestors, attributes_of, select
+from captcha_pipeline.sites.judging.markup import markup_has
+from captcha_pipeline.sites.judging.page_text import Line, PageText, Rank
+from captcha_pipeline.sites.judging.phrases import places, single_spaced, stands_alone
 
-_PLAIN_WORD = re.compile("[A-Za-z]+")
-_TAG = re.compile("<[^<>]*>")
+_WORD = re.compile(r"\w+")
+_REFRESH = "meta[http-equiv*=refresh i]"
 
 
 class Element(NamedTuple):
     text: str
+    attributes: tuple[tuple[str, str], ...]
     is_hidden: bool
-    attributes: str  # as the page spells them
+    is_in_a_hidden_note: bool  # as opposed to a hidden part of a form
 
 
-class Reading:
+class PageContent:
     """Each part is read when it is first asked for."""
 
-    def __init__(self, source: str, content_type: str = "text/html") -> None:
-        self.source = source
-        self._media_type = content_type.partition(";")[0].strip().lower()
-        self.is_html = not self._media_type or "html" in self._media_type
-        self._selected: dict[str, list[int]] = {}
+    def __init__(self, document: Document, content_type: str = "text/html") -> None:
+        self.document, self.source = document, document.html
+        media_type = content_type.partition(";")[0].strip().lower()
+        self.is_html = not media_type or "html" in media_type
+        self._selected: dict[str, list[Element]] = {}
 
     @classmethod
-    def of(cls, reply: Reply) -> "Reading":
-        content_type = reply.headers.get("Content-Type", "")
-        return cls(charsets.decode(reply.body, content_type)[0], content_type)
+    def of_text(cls, text: str, content_type: str = "text/html") -> Self:
+        return cls(Document(text), content_type)
 
     @cached_property
-    def outline(self) -> Outline:
-        return Outline(self.source if self.is_html else "")
+    def trouble(self) -> str:
+        """Why it cannot be read, if so. It then has no words and no elements."""
+        try:
+            if self.is_html:
+                _ = self.document.root
+        except Permanent as failure:
+            return failure.detail
+        return ""
 
     @cached_property
-    def lines(self) -> list[tuple[str, Rank]]:
+    def text(self) -> PageText:
+        return PageText(self._root)
+
+    @cached_property
+    def lines(self) -> list[Line]:
         """It leaves out scripts, styles, comments, templates, and the values of inputs and textareas."""
         if self.is_html:
-            return self.outline.lines()
+            return self.text.lines()
         unescaped = json.dumps(self.json, ensure_ascii=False) if self.json is not None else ""
         lines = map(single_spaced, [*self.source.replace("\0", " ").splitlines(), unescaped])
-        return [(line, Rank.PLAIN) for line in lines if line]
-
-    def runs(self, line: int) -> list[str]:
-        """That line's texts between one tag and the next."""
-        return self.outline.runs(line) if self.is_html else [self.lines[line][0]]
+        return [Line(line, Rank.PLAIN, False, [line]) for line in lines if line]
 
     @cached_property
     def words(self) -> str:
-        return " ".join(line for line, _ in self.lines)
+        return " ".join(line.text for line in self.lines)
 
     @cached_property
     def json(self) -> Any:
@@ -64,89 +71,73 @@ class Reading:
         except (ValueError, RecursionError):
             return None
 
+    @property
+    def is_a_web_page(self) -> bool:
+        return self.is_html and bool(self.source.strip()) and not isinstance(self.json, dict | list)
+
+    @cached_property
+    def has_password_box(self) -> bool:
+        return self._root.css_first("input[type=password i]") is not None
+
+    @property
+    def base(self) -> str:
+        base = self._root.css_first("base[href]")
+        return "" if base is None else attributes_of(base)["href"]
+
+    @cached_property
+    def refreshes(self) -> list[str]:
+        """The `content` of each <meta http-equiv="refresh">."""
+        tags = self._root.css(_REFRESH)
+        for source in (noscript.text() for noscript in self._root.css("noscript")):
+            tags += Document(source).select(_REFRESH) if "refresh" in source.lower() else []
+        return [attributes_of(tag).get("content", "") for tag in tags]
+
     def says(self, phrase: str) -> bool:
-        return single_spaced(phrase) in self.words or self.has_in_markup(phrase)
+        """Anywhere, hidden or not."""
+        phrase = single_spaced(phrase)
+        if self.may_say(phrase) and phrase in self.words:
+            return any(stands_alone(self.words, start) for start in places(phrase, self.words))
+        return self.has_in_markup(phrase, shown_only=False)
 
     def may_say(self, phrase: str) -> bool:
-        """A quick test of its words that needs no outline, and errs toward True."""
-        missing = [word for word in _PLAIN_WORD.findall(phrase) if word not in self.source]
-        return not self.is_html or all(word in self._without_tags for word in missing)
+        """A quick test of its words, which errs toward True and spares most pages the reading of their lines."""
+        return not self.is_html or all(word in self._all_text for word in _WORD.findall(phrase))
 
-    def has_in_markup(self, phrase: str) -> bool:
-        phrase = single_spaced(phrase)
-        # The quick answers spare most pages a second pass over their tags.
-        if not self.is_html or not all(word in self.source for word in _PLAIN_WORD.findall(phrase)):
-            return False
-        tags = zip(self.outline.names, self.outline.sources, strict=True)
-        if any(phrase in source and name != "input" for name, source in tags):
-            return True
-        return any(phrase in version for version in self._sources) and any(
-            phrase in version for version in self._markup
-        )
+    def has_in_markup(self, phrase: str, *, shown_only: bool) -> bool:
+        return self.is_html and not self.trouble and markup_has(self.source, phrase, shown_only=shown_only)
 
-    def may_have(self, selector: str) -> bool:
-        return self.is_html and any(elements.has_clue(self._lower_source, clue) for clue in elements.clues(selector))
+    def has(self, selector: str) -> bool:
+        return self._root.css_first(selector) is not None
 
     def select(self, selector: str) -> list[Element]:
-        """The matches that hold no other match. Raises Permanent for a page of too many elements."""
-        if not (found := self._select(selector)):
-            return []
-        outline = self.outline
-        return [
-            Element(outline.text_of(element), outline.is_hidden(element), outline.sources[element])
-            for element in elements.innermost(outline, found)
-        ]
-
-    def text_at(self, selector: str) -> str | None:
-        """The text of the first match. Raises as `select` does."""
-        found = self._select(selector)
-        return self.outline.text_of(found[0]) if found else None
-
-    def _select(self, selector: str) -> list[int]:
+        """The matches that hold no other match, so that no text is read twice."""
         if selector not in self._selected:
-            is_possible = self.may_have(selector)
-            self._selected[selector] = elements.matching(self.outline, self.source, selector) if is_possible else []
+            self._selected[selector] = list(map(self._element, _innermost(select(self._root, selector))))
         return self._selected[selector]
 
-    @cached_property
-    def _without_tags(self) -> str:
-        return resolve_references(_TAG.sub("", self.source))
+    def first_matches(self, selector: str, limit: int) -> list[Element]:
+        return list(map(self._element, select(self._root, selector)[:limit]))
+
+    def _element(self, node: Node) -> Element:
+        attributes = tuple(sorted(attributes_of(node).items()))
+        is_hidden = self.text.is_hidden(node)
+        is_in_a_hidden_note = is_hidden and self.text.is_in_a_hidden_note(node)
+        return Element(self.text.text_of(node), attributes, is_hidden, is_in_a_hidden_note)
 
     @cached_property
-    def _lower_source(self) -> str:
-        return self.source.lower()
+    def _root(self) -> Node:
+        return self.document.root if self.is_html and not self.trouble else Document("").root
 
     @cached_property
-    def _sources(self) -> list[str]:
-        return _both_spellings(self.source)
-
-    @cached_property
-    def _markup(self) -> list[str]:
-        return _both_spellings(_shown_markup(self.source))
+    def _all_text(self) -> str:
+        return html.unescape(self._root.text()).replace("\u00ad", "")  # <noscript> keeps its character references
 
 
-def single_spaced(text: str) -> str:
-    return " ".join(text.split())
-
-
-def _both_spellings(markup: str) -> list[str]:
-    markup = single_spaced(markup)
-    return [markup, single_spaced(resolve_references(markup))] if "&" in markup else [markup]
-
-
-def _shown_markup(html: str) -> str:
-    markup: list[str] = []
-    templates = 0
-    for token in tokens(html):
-        if isinstance(token, Tag) and token.name == "template":
-            templates = max(0, templates + (-1 if token.is_end else 1))
-        elif not templates:
-            markup.append(token if isinstance(token, str) else _source(token))
-    return "".join(markup)
-
-
-def _source(tag: Tag) -> str:
-    if tag.name != "input":
-        content = tag.content or "" if tag.name in ("title", "noscript") else ""
-        return f"<{'/' if tag.is_end else ''}{tag.name}{tag.source}>{content}"
-    return "<input{}>".format("".join(f' {key}="{value}"' for key, value in tag.attributes().items() if key != "value"))
+def _innermost(nodes: list[Node]) -> list[Node]:
+    holders: set[int] = set()
+    for node in nodes:
+        for parent in ancestors(node):
+            if parent.mem_id in holders:
+                break
+            holders.add(parent.mem_id)
+    return [node for node in nodes if node.mem_id not in holders]
