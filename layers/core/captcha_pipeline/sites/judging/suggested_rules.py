@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from captcha_pipeline.config import Rule
 from captcha_pipeline.sites.judging.conditions import Conditions
 from captcha_pipeline.sites.judging.messages import json_leaves, new_texts
-from captcha_pipeline.sites.judging.outline import Rank
+from captcha_pipeline.sites.judging.page_text import Rank
 
 MAX_WORDS = 8
 _MAX_TRIED = 20
