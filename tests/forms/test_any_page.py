@@ -12,7 +12,7 @@ from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import parse_job
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.html.nesting import walk
-from captcha_pipeline.sites.judging.page_content import Reading
+from captcha_pipeline.sites.judging.page_content import PageContent
 from captcha_pipeline.sites.post_plan import review
 from captcha_pipeline.sites.survey import survey
 from tests.forms.bench import SHAPES, TARGET, URL, post_of
@@ -45,7 +45,7 @@ class Balance:
 def test_tag_soup_is_posted_or_refused(soup, selector):
     walk(soup, balance := Balance())
     assert balance.open == []
-    assert Reading(f"Thanks{soup}").says("Thanks")
+    assert PageContent.of_text(f"Thanks{soup}").says("Thanks")
     with suppress(Permanent):
         _, body = post_of(
             form(soup).encode(), parse_job({"job_id": 1, "pageurl": URL, "sitekey": "K", "form": selector})
