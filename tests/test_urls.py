@@ -1,5 +1,6 @@
+from urllib.parse import unquote_to_bytes
+
 import pytest
-import requests
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -72,13 +73,14 @@ def test_a_repr_hides_the_query():
     assert "private" not in repr(Url.parse("https://a.test/?q=private"))
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@settings(derandomize=True, database=None, deadline=None, max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
-def test_neither_parsing_again_nor_sending_changes_a_url(rest):
+def test_what_is_sent_means_what_was_checked(rest):
     url = Url.parse(f"https://a.test/{rest}")
     assert url.origin == "https://a.test"
     assert Url.parse(str(url)) == url
-    assert requests.Request("GET", str(url)).prepare().url == str(url)
+    assert Url.parse(url.as_written).request_target == url.request_target
+    assert unquote_to_bytes(url.as_written) == unquote_to_bytes(str(url))
 
 
 @pytest.mark.parametrize(

@@ -141,6 +141,9 @@ ACTIONS = {
     "empty query as action": action("?"),
     "fragment as action": action("#top"),
     "base": action("send", "<base target=_self><base href=/first/><base href=/second/>"),
+    "escapes stay as they are spelt": action("/a%2fb/%7e%41/x/../c[1]^|;?q=%2f%7e%41&r[]={a|b}^`'&off=5%"),
+    "empty segments": action("a//b/./c//../d/.", "<base href=/one//two/>"),
+    "the page's scheme with no host": action("http:send"),
     "untidy action": action(" \\dir\\se\nnd é?q=é ü "),
 }
 
@@ -151,6 +154,10 @@ ENCODINGS = {
     "latin-1 means windows-1252": page_in("cp1252", "ISO-8859-1", "<input name=é value='€ &#x65e5;'>"),
     "multipart in windows-1251": page_in("cp1251", "windows-1251", "<input name=имя value='да &#233;'>", MULTIPART),
     "shift_jis": page_in("cp932", "Shift_JIS", "<input name=a value=日本語①><input type=hidden name=_charset_>"),
+    "euc-jp with vendor characters": page_in("euc_jp", "EUC-JP", A, typed={"a": "㈱見本①髙"}),
+    "gb2312 means gbk": page_in("gbk", "gb2312", "<input name=b value=朱镕基>" + A, typed={"a": "€"}),
+    "iso-2022-jp": page_in("iso2022_jp", "ISO-2022-JP", "<input name=a value=日本a語>"),
+    "bytes that windows-1252 leaves unassigned": page_in("latin-1", "ISO-8859-1", "<input name=a value=\x81\x9d>"),
     "meta charset": form(
         "<!-- <meta charset=utf-8> --><meta charset=koi8-r><input name=a value=да>",
         charset="koi8-r",
@@ -172,6 +179,20 @@ ENCODINGS = {
 
 UNTIDY = {
     "form between table rows": Case(f"<table>{FORM}<tr><td>{A}<tr><td>{B}</td></tr></form></table>{C}"),
+    "control between table rows": Case(f"<table>{FORM}<tr><td>{A}</tr>{B}<tr><td>{C}</td></tr></form></table>"),
+    "two forms in one table": Case(
+        f"<table><form action=/no><tr><td>{A}</td></tr></form>{FORM}<tr><td>{B}</td></tr></form></table>{C}"
+    ),
+    "form across two cells": Case(f"<table><tr><td>{FORM}{A}</td><td>{B}</form></td><td>{C}</table>"),
+    "end tag in the text of a misnested form": Case(
+        f"<div>{FORM}</div><textarea name=t></form><input></textarea><!-- </form> --><input name=a value='</form>'>"
+        f"<script>'</form>'</script>{B}</form>{C}"
+    ),
+    "formatting across a form's start": Case(f"<b>{FORM}<p>{A}</b>{B}</form>{C}"),
+    "inside an icon": form(
+        "<svg><script href=a.js /><style/><input name=a value=1 />"
+        f"<foreignObject>{B}</foreignObject></svg><math><mi/></math>{C}"
+    ),
     "parent ends before the form": Case(f"<div>{FORM}{A}</div>{B}</form>{C}"),
     "form ends before its child": Case(f"{FORM}<div>{A}</form>{B}</div>{C}"),
     "form ends inside a paragraph": Case(f"{FORM}<p>{A}</form>{B}"),

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.forms.site import reply
+from tests.forms.site import LENIENT, reply
 
 RECORDING = Path(__file__).with_name("recorded.json")
 PAGE = "/dir/page?from=1"
@@ -25,5 +25,5 @@ def received(site):
 
 def our_post(site, case):
     serve(site, case)
-    site.submit(path=PAGE, form="#f", sitekey="KEY", token_field="token", fields=case.typed)
+    site.submit(path=PAGE, rules=LENIENT, form="#f", sitekey="KEY", token_field="token", fields=case.typed)
     return received(site)

@@ -19,7 +19,7 @@ URL = "https://app.example.test/contact"
 TARGET = Target(origins=["https://app.example.test"], authorization="Never contacted", success={"text": "Thank you"})
 SIZES = (1_000_000, 10_000_000)
 ROW = '<div class="row"><a href="/items/1?a=1&amp;b=2">An item</a> <span class="note">with a few words</span></div>\n'
-SMALL = ROW * 20 + form("".join(f'<p><label>Field <input name="f{n}" value="x"></label></p>' for n in range(10)))
+PAGE = ROW * 460 + form("".join(f'<p><label>Field <input name="f{n}" value="x"></label></p>' for n in range(10)))
 
 
 def repeated(*pieces):
@@ -30,12 +30,12 @@ SHAPES = {
     "ordinary markup": repeated(ROW),
     "controls": repeated('<input type="checkbox" name="topic" value="1" checked>'),
     "options": lambda size: "<select name=s>" + repeated("<option>An option")(size),
-    "nested elements": repeated("<div>"),
-    "nested fieldsets": repeated("<fieldset disabled><legend><input name=a>"),
-    "stray end tags": lambda size: "<i><div>" + repeated("<b>", "</i>")(size),
+    "nested fieldsets": repeated("<fieldset disabled><legend><input name=a>" * 50 + "</fieldset>" * 50),
+    "a misnested form": lambda size: "</form><table><form method=post><tr><td>" + repeated("<input name=a>")(size),
     "forms": lambda size: repeated("</form><form><input name=a>")(size) + "</form><form method=post>",
     "unclosed comments and tags": lambda size: WIDGET + repeated("<a b=' ", "<!-- ")(size),
 }
+REFUSED = {"nested elements": repeated("<div>")}
 
 
 def post_of(body, job):
@@ -48,8 +48,8 @@ def peak_megabytes():
 
 def measure(shape, size, selector):
     job = parse_job({"job_id": "1", "pageurl": URL, "form": selector})
-    post_of(SMALL.encode(), job)
-    body = form(SHAPES[shape](size)).encode()
+    post_of(PAGE.encode(), job)
+    body = form((SHAPES | REFUSED)[shape](size)).encode()
     start = time.process_time()
     try:
         post_of(body, job)
@@ -61,12 +61,12 @@ def measure(shape, size, selector):
 def main():
     for selector in (None, "form"):
         job = parse_job({"job_id": "1", "pageurl": URL, "form": selector})
-        best = min(timeit.repeat(lambda job=job: post_of(SMALL.encode(), job), number=20, repeat=30)) / 20
-        print(f"small page ({len(SMALL)} bytes){', selector' if selector else ''}: {best * 1000:.2f} ms")
+        best = min(timeit.repeat(lambda job=job: post_of(PAGE.encode(), job), number=20, repeat=30)) / 20
+        print(f"ordinary page ({len(PAGE)} bytes){', selector' if selector else ''}: {best * 1000:.2f} ms")
     print(
         "CPU time, peak memory of the process".ljust(40), *(f"{size // 1_000_000} MB page".ljust(22) for size in SIZES)
     )
-    runs = [(shape, None) for shape in SHAPES] + [("ordinary markup", "form"), ("ordinary markup", "form:last-child")]
+    runs = [(shape, None) for shape in SHAPES | REFUSED] + [("ordinary markup", "form")]
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:  # a peak is for a whole process
         for shape, selector in runs:
             cells = [pool.submit(measure, shape, size, selector).result().ljust(22) for size in SIZES]

@@ -15,6 +15,7 @@ from captcha_pipeline.model.job import parse_job
 from captcha_pipeline.sites.visit import Visit
 
 WIDGET = '<div class="g-recaptcha" data-sitekey="KEY"></div>'
+LENIENT = {"strict": False}
 
 
 def form(inside="", attributes='method="post" action="/send"'):

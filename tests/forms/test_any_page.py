@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 import pytest
-import webencodings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,7 +10,6 @@ from captcha_pipeline.base.urls import Url
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import parse_job
 from captcha_pipeline.sites.forms.page import Page
-from captcha_pipeline.sites.html.nesting import walk
 from captcha_pipeline.sites.judging.page_content import PageContent
 from captcha_pipeline.sites.post_plan import review
 from captcha_pipeline.sites.survey import survey
@@ -24,27 +22,14 @@ BITS = ["<", ">", "&#", "&#x", "9" * 5000, "'", '"', "<!--", "-->", "\0", "é", 
 ATTRIBUTES = ["", " disabled", " name=a", " name=a type=range step=1e-300 min=-1e308", " dir=rtl", " form=f", "/"]
 TAGS = st.builds("<{}{}{}>".format, *map(st.sampled_from, (["", "", "/"], NAMES.split(), ATTRIBUTES)))
 SOUP = st.lists(TAGS | st.sampled_from(BITS), max_size=30).map("".join)
-
-
-class Balance:
-    def __init__(self):
-        self.open = []
-
-    def start(self, tag, unended_form):
-        self.open.append(tag.name)
-
-    def end(self, name):
-        assert self.open.pop() == name
-
-    def text(self, source):
-        assert source
+CHARSETS = ["utf-8", "utf-16", "ibm866", "koi8-r", "koi8-u", "macintosh", "x-mac-cyrillic", "x-user-defined", "tis-620"]
+CHARSETS += ["gb2312", "gb18030", "big5", "euc-jp", "iso-2022-jp", "shift_jis", "euc-kr", "iso-8859-8-i", "nonsense"]
+CHARSETS += [f"iso-8859-{number}" for number in range(1, 17)] + [f"windows-{number}" for number in range(1250, 1259)]
 
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(SOUP, st.sampled_from([None, "form", "form:first-of-type"]))
 def test_tag_soup_is_posted_or_refused(soup, selector):
-    walk(soup, balance := Balance())
-    assert balance.open == []
     assert PageContent.of_text(f"Thanks{soup}").says("Thanks")
     with suppress(Permanent):
         _, body = post_of(
@@ -69,8 +54,8 @@ def test_tag_soup_is_surveyed_and_filled_by_label_or_refused(before, inside):
         assert review(page, job, TARGET)["sent"]
 
 
-def test_every_character_set_can_be_read_and_sent():
-    job = parse_job({"job_id": 1, "pageurl": URL, "fields": {"a": "é日😀"}})
-    for name in sorted(set(webencodings.LABELS.values())):
-        _, body = post_of(f"<meta charset={name}>{form()}".encode() + bytes(range(128, 256)), job)
-        assert body.endswith(b"g-recaptcha-response=TOKEN"), name
+@pytest.mark.parametrize("charset", CHARSETS)
+def test_every_character_set_can_be_read_and_sent(charset):
+    job = parse_job({"job_id": 1, "pageurl": URL, "fields": {"a": "x"}})
+    _, body = post_of(f"<meta charset={charset}>{form('<input name=a>')}".encode() + bytes(range(128, 256)), job)
+    assert body == b"a=x&g-recaptcha-response=TOKEN"

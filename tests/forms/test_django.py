@@ -79,13 +79,13 @@ def test_django_accepts_the_form_with_its_defaults(submit, saved):
 
 @pytest.mark.parametrize("mistake", [{"answer": "wrong"}, {"fields": {**FIELDS, "email": "x", "message": "Thank you"}}])
 def test_a_form_that_django_shows_again_was_refused(submit, saved, mistake):
-    result = submit(**mistake, rules={**RULES, "success": {"text": "Thank you"}})
+    result = submit(**mistake, rules={**RULES, "strict": False, "success": {"text": "Thank you"}})
     assert (result.verdict, result.http_status, result.matched, saved) == (Verdict.REFUSED, 200, "failure", [])
 
 
 def test_djangos_csrf_check_is_in_force(submit, saved):
     result = submit(fields={**FIELDS, "csrfmiddlewaretoken": None})
-    assert (result.verdict, result.http_status, saved) == (Verdict.REFUSED, 403, [])
+    assert (result.verdict, result.http_status, saved) == (Verdict.UNCONFIRMED, 403, [])
 
 
 @pytest.mark.parametrize("success", [{"redirect": "/thanks/"}, {"text": "Thank you"}, {"status": [200, 302]}])

@@ -4,7 +4,7 @@ import pytest
 
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.states import Reason
-from tests.forms.site import WIDGET, form, reply, soon
+from tests.forms.site import LENIENT, WIDGET, form, reply, soon
 
 V3 = "<script src=/recaptcha/api.js?render=K></script>"
 JOB = {"type": "recaptcha_v3", "fields": {"email": "a@example.test", "note": "Hello"}}
@@ -57,18 +57,19 @@ def test_of_two_forms_with_widgets_the_one_with_the_jobs_labels_is_posted(site):
 def test_a_page_without_the_jobs_form_costs_no_solve_and_names_the_cause(site, page, cause):
     with pytest.raises(Permanent, match=cause) as caught:
         site.visit(V3 + page, **JOB).open(soon())
-    assert caught.value.reason is Reason.BAD_FORM
+    assert caught.value.reason is (Reason.BAD_FIELD if "name=b" in page else Reason.BAD_FORM)
     assert "GET" not in caught.value.detail
 
 
 def test_submit_url_outranks_the_fields_among_forms_with_widgets(site):
     other = form("<input name=a>", "method=post action=/other")
-    site.submit(other + form("<input name=b value=1>"), submit_url=f"{site.origin}/send", fields={"a": "2"})
+    page = other + form("<input name=b value=1>")
+    site.submit(page, rules=LENIENT, submit_url=f"{site.origin}/send", fields={"a": "2"})
     assert site.posts[0].fields[:2] == [("b", "1"), ("a", "2")]
 
 
 def test_a_form_that_the_job_names_need_hold_none_of_its_fields(site):
-    site.submit(V3 + NEWSLETTER.format(""), **JOB, form=".newsletter")
+    site.submit(V3 + NEWSLETTER.format(""), **JOB, rules=LENIENT, form=".newsletter")
     assert site.posts[0].path == "/join"
 
 
@@ -108,7 +109,9 @@ LINK_FIELD = "<input type=hidden name=__EVENTTARGET>"
         f"{LINK_FIELD}<div>{NAME}{WIDGET}</div>{button('ours')}",
         f"{NAME}<p>{WIDGET}{button('a', 'Hold', 'formnovalidate')}</p>{button('ours')}",
         f"{NAME}{button('a')}{button('ours', more='class=g-recaptcha data-sitekey=K')}",
-        f"{NAME}{WIDGET}{button('ours')}{button('b')}",
+        f"{NAME}{WIDGET}{button('ours')}{button('b', 'Cancel')}",
+        f"{NAME}{button('a', 'Upload')}{WIDGET}{button('ours')}",
+        f"<div><input name=q>{button('a', 'Go')}</div><div>{NAME}{WIDGET}{button('ours')}</div>",
         f"<div>{button('a')}</div><div>{NAME}{button('ours')}</div></form>{WIDGET}",
     ],
 )
@@ -136,6 +139,18 @@ def test_an_unclear_button_is_left_to_the_job(site, before, strict):
         site.visit(page, rules={"strict": strict}, fields={"name": "Ada"}).open(soon())
     site.submit(page, rules={"strict": strict}, fields={"name": "Ada", "nay": True})
     assert site.posts[0].fields[:2] == [("name", "Ada"), ("nay", "nay")]
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("caption", ["Cancel", "Edit", "Reset", "Upload", "Remove", "Save draft", "Go", "Search"])
+def test_a_caption_never_gets_another_button_pressed_in_place_of_the_default(site, caption, strict):
+    page = form(NAME).replace("</form>", f"{button('a', caption)}{button('b', 'Delete my booking')}</form>")
+    if caption in ("Go", "Search") and not strict:
+        site.submit(page, rules=LENIENT, fields={"name": "Ada"})
+        assert site.posts[0].fields[:-1] == [("name", "Ada"), ("a", caption)]
+    else:
+        with pytest.raises(Permanent, match="2 buttons that could send it"):
+            site.visit(page, rules={"strict": strict}, fields={"name": "Ada"}).open(soon())
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import pytest
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import parse_job
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.sites import post_plan
+from captcha_pipeline.sites.form_draft import compare_keys
 from tests.forms.bench import TARGET
-from tests.forms.site import form, soon
+from tests.forms.site import LENIENT, form, soon
 
 COUNTRY = (
     "<select name=c><option value=''>Pick<option value=IE> Ireland\n<option value=IS label=Iceland>Ísland</select>"
@@ -25,8 +25,25 @@ BOX = "<label><input type=checkbox name=b value=ok checked> Keep me posted</labe
 RAILS_BOX = "<input type=hidden name=b value=off><input type=checkbox name=b value=ok checked>"
 
 
+BARE_SIZES = "<input type=radio name=s value=1> Small <input type=radio name=s value=2> <b>Large</b>"
+GRID = (
+    "<table><tr><td><th>Hours<th>Rate<tr><th>May<td><input name=a><td><input name=b>"
+    "<tr><th>June<td><input name=c><td><input name=d></table>"
+)
+MATRIX = "<table><thead><td><td>Poor<td>Good<tbody>{}</table>".format(
+    "".join(
+        f"<tr><td>{question}<td><input type=radio name={name} value=1><td><input type=radio name={name} value=2>"
+        for question, name in (("Food", "a"), ("Service", "b"))
+    )
+)
+
+
+def row(*cells):
+    return f"<table><tr><td>{'<td>'.join(cells)}</table>"
+
+
 def sent(site, inside, fields):
-    site.submit(form(inside), fields=fields)
+    site.submit(form(inside), rules=LENIENT, fields=fields)
     return "&".join(f"{name}={value}" for name, value in site.posts[0].fields[:-1])
 
 
@@ -45,6 +62,12 @@ def sent(site, inside, fields):
         "<label>Trading name<textarea name=f>Old words</textarea></label>",
         "<label>Trading name<select name=f><option>Old<option>Acme</select></label>",
         "<label>Trading name<input name=f></label><button>Trading name</button>",
+        "<table><tr><th>Trading name *</th><td><input name=f placeholder='Acme Ltd'></td></tr></table>",
+        "<table><tr><td><font><b>Trading name</b></font><td>:<td><div><input name=f></div><td>As on invoices</table>",
+        "<table><tr><th>Trading name<td>As on invoices<td><input name=f></table>",
+        "<table><tr><th colspan=2>Your firm<tr><td>Trading name<td><select name=f><option>Acme</select></table>",
+        "<table><tr><th>Trading name<tr><td><input name=f></table>",
+        "<dl><dt>Country<dd>Ireland<dt>Trading name<dd><input name=f></dl>",
     ],
 )
 def test_a_key_may_be_the_controls_label(site, inside):
@@ -57,6 +80,16 @@ def test_a_key_may_be_the_controls_label(site, inside):
         ("<label>b<input name=a></label><label>a<input name=b></label>", {"a": "1"}, "a=1&b="),
         ("<label for=b>Town</label><input name=a><input name=b id=b>", {"Town": "x"}, "a=&b=x"),
         ("<label>Home<input name=p value=1></label><label>Work<input name=p></label>", {"Work": "2"}, "p=1&p=2"),
+        ("<input name=email><input type=hidden name=Email value=1>", {"EMAIL": "x"}, "email=x&Email=1"),
+        (row("Town", "<input name=a>", "Code", "<input name=b>"), {"Town": "x", "Code": "y"}, "a=x&b=y"),
+        (row("<label for=a>Town</label>", "<input id=a name=a><input name=b>"), {"Town": "x"}, "a=x&b="),
+        (row("Town", "<input name=a placeholder=City>"), {"City": "x"}, "a=x"),
+        (row("Size", BARE_SIZES), {"Size": "Large"}, "s=2"),
+        (row("Urgent", "<input type=checkbox name=u> Yes"), {"Urgent": "yes"}, "u=on"),
+        (row("Urgent", "<label><input type=checkbox name=u> Yes</label>"), {"Urgent": "yes"}, "u=on"),
+        (row("<input type=checkbox name=u>", "I agree"), {"I agree": "yes"}, "u=on"),
+        (GRID, {"May Hours": "1", "June Rate": "4"}, "a=1&b=&c=&d=4"),
+        (MATRIX, {"Food": "Poor", "Service": "Good"}, "a=1&b=2"),
         (COUNTRY, {"c": "IRELAND"}, "c=IE"),
         ("<label>Owner&rsquo;s<select name=a><option><option value=1>1&ndash;9</select>", {"Owner's": "1-9"}, "a=1"),
         (COUNTRY, {"c": "iceland"}, "c=IS"),
@@ -94,12 +127,18 @@ def test_names_and_values_come_first_and_labels_second(site, inside, fields, exp
         ("<label>Town<input name=a></label>", {"Town": "private", "a": "private"}, "the same control"),
         (TOPICS, {"Topics": "Sales", "Jobs": "yes"}, "the same control"),
         (TOPICS, {"Jobs": "private"}, "Give yes or no"),
+        (row("Born", "<input name=day><input name=month>"), {"Born": "private"}, r"\(day, month\)"),
+        ("<input name=town><input name=Town>", {"TOWN": "private"}, r"\(town, Town\)"),
+        ("<input type=file name=cv>", {"cv": "private.pdf"}, "Give the file under files"),
+        ("<input type=file name=cv>", {"cv": True}, "fields.cv is not a box"),
+        (TOPICS, {"Topics": True}, "which to tick"),
+        (SIZES, {"Size": False}, r"not one of its choices \(Small, Large\)"),
         ("<select name=a><option value=1>Private<option value=2>PRIVATE</select>", {"a": "private"}, "2 options"),
     ],
 )
-def test_ambiguity_is_an_error_with_or_without_strict(site, inside, fields, cause):
+def test_what_cannot_be_placed_is_an_error_even_without_strict(site, inside, fields, cause):
     with pytest.raises(Permanent, match=cause) as caught:
-        site.visit(form(inside), fields=fields).open(soon())
+        site.visit(form(inside), rules=LENIENT, fields=fields).open(soon())
     assert caught.value.reason is Reason.BAD_FIELD
     assert "private" not in caught.value.detail.lower()
 
@@ -125,4 +164,15 @@ def test_a_review_shows_what_goes_under_each_label_and_what_is_amiss(site):
             {"name": "z", "label": "", "value": "1"},
         ],
     }
-    assert post_plan.unknown_fields(visit.page(soon()), job, TARGET) == {"Email": "E-mail", "z": None}
+    assert compare_keys(visit.page(soon()), job, TARGET).unknown_fields == {"Email": "E-mail", "z": None}
+
+
+def test_the_cell_beside_a_whole_form_is_no_label(site):
+    page = site.visit(row("Latest news", form("<input name=a>"))).page(soon())
+    assert page.names_in(page.forms[0]).label("a") == ""
+
+
+def test_a_comparison_points_a_column_of_file_names_to_its_file_control(site):
+    page = site.visit(form("<label>Scan<input type=file name=report></label>")).page(soon())
+    job = parse_job({"job_id": 1, "pageurl": site.origin, "fields": {"Scan": "", "reprot": ""}})
+    assert compare_keys(page, job, TARGET) == ({"Scan": "files.Scan", "reprot": "files.report"}, ["report"])

@@ -4,7 +4,7 @@ import pytest
 
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.states import Reason
-from tests.forms.site import Site, form, running, soon
+from tests.forms.site import LENIENT, Site, form, running, soon
 
 STRICT = {"strict": True}
 RADIOS = "<input type=radio name=a value=1 required><input type=radio name=a value=2>"
@@ -57,7 +57,7 @@ def site():
 )
 def test_a_value_that_its_control_cannot_hold_is_refused_before_the_solve(site, control, good, bad, cause):
     assert site.visit(form(control), rules=STRICT, fields={"a": good}).open(soon())
-    assert site.visit(form(control), fields={"a": bad}).open(soon())
+    assert site.visit(form(control), rules=LENIENT, fields={"a": bad}).open(soon())
     with pytest.raises(Permanent, match=cause) as caught:
         site.visit(form(control), rules=STRICT, fields={"a": bad}).open(soon())
     assert caught.value.reason is Reason.BAD_FIELD
@@ -76,6 +76,11 @@ def test_a_pattern_that_is_slow_or_foreign_is_left_to_the_site(site, pattern):
         "<input name=a required value=x>",
         "<input name=a required disabled>",
         "<input name=a required readonly>",
+        "<div hidden><p><input name=a required></div>",
+        "<input name=a required style='display: none'>",
+        "<fieldset class='row d-none'><input type=radio name=a required></fieldset>",
+        "<div class='govuk-radios__conditional govuk-radios__conditional--hidden'><input name=a required></div>",
+        "<div class=collapse><select name=a required></select></div>",
         "<input type=checkbox name=a required checked>",
         "<textarea name=g-recaptcha-response required></textarea>",
     ],
@@ -92,3 +97,9 @@ def test_one_refusal_names_every_fault_and_the_nearest_field_but_no_value(site):
         'fields.Emial is no name or label of the form. Did you mean "E-mail"? "E-mail" is required, and empty. '
         "fields.due should be a date, written as 2027-06-30."
     )
+
+
+def test_a_form_in_a_closed_dialog_still_has_its_required_controls(site):
+    page = "<dialog>" + form("<div class='collapse show overflow-hidden'><input name=a required></div>")
+    with pytest.raises(Permanent, match="is required"):
+        site.visit(page, rules=STRICT).open(soon())

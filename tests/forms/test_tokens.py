@@ -4,7 +4,7 @@ import pytest
 
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.states import Reason
-from tests.forms.site import soon
+from tests.forms.site import LENIENT, soon
 
 V3 = "<script src=/recaptcha/api.js?render=K></script>"
 V2_SCRIPT = "<script src=/recaptcha/api.js></script>"
@@ -51,7 +51,7 @@ def token_fields(site):
     ],
 )
 def test_a_v3_token_also_goes_in_the_forms_own_field(site, inside, job, expected):
-    site.submit(V3 + ours(inside), **{"type": "recaptcha_v3", **job})
+    site.submit(V3 + ours(inside), rules=LENIENT, **{"type": "recaptcha_v3", **job})
     assert token_fields(site) == expected
 
 

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 from ipaddress import ip_address
+from string import punctuation
+from urllib.parse import quote, unquote_to_bytes
 
 from requests.utils import requote_uri
 from urllib3.exceptions import LocationParseError
@@ -16,6 +18,8 @@ _HOST = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*\.?|\[[0-9a-f:.]+\]")
 _STRAY_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 # Java's ;jsessionid=... and other path parameters, and the /(S(...))/ of ASP.NET's sessions without cookies.
 _SESSION_IN_PATH = re.compile(r"(?:;|%3[Bb](?=\w+(?:=|%3[Dd])))[^/]*|/\((?:[A-Za-z]\([^/()]*\))+\)(?=/|$)")
+_RAW_IN_A_PATH = re.sub('["<>^`{|}]', "", punctuation)
+_RAW_IN_A_QUERY = re.sub("[\"<>']", "", punctuation)
 _READ_DIFFERENTLY_BY_BROWSERS = re.compile(r"[\x00-\x1f\x7f]|^[^?#]*\\")
 
 
@@ -25,6 +29,8 @@ class Url:
     host: str
     path: str
     query: str = field(repr=False)
+    # `path` and `query` have one spelling, for comparing. This is what is sent, since a site may have signed its own.
+    request_target: str = field(repr=False, compare=False)
 
     @classmethod
     def parse(cls, text: str) -> "Url":
@@ -39,6 +45,10 @@ class Url:
     @property
     def without_query(self) -> str:
         return self.origin + self.path
+
+    @property
+    def as_written(self) -> str:
+        return self.origin + self.request_target
 
     @property
     def public(self) -> str:
@@ -79,4 +89,24 @@ def _parse(text: str) -> Url:
     if not parts.scheme or not parts.host or not _HOST.fullmatch(parts.host) or parts.port == 0:
         raise ValueError("must name one exact host, and a valid port if any")
     port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
-    return Url(f"{parts.scheme}://{parts.host}{port}", parts.host, parts.path or "/", parts.query or "")
+    path = parts.path or "/"
+    target = _request_target(text[authority.end() :], path)
+    return Url(f"{parts.scheme}://{parts.host}{port}", parts.host, path, parts.query or "", target)
+
+
+def _request_target(rest: str, checked_path: str) -> str:
+    """As a browser writes it: with no . or .. segment, and with the escapes that are there left as they are."""
+    path, _, query = rest.partition("#")[0].partition("?")
+    segments: list[str] = []
+    is_folder = False
+    for segment in path.split("/")[1:]:
+        dots = segment.lower().replace("%2e", ".")
+        is_folder = dots in (".", "..")
+        if dots == "..":
+            del segments[-1:]
+        elif not is_folder:
+            segments.append(segment)
+    path = quote("/" + "/".join(segments + [""] * is_folder), safe=_RAW_IN_A_PATH)
+    if unquote_to_bytes(path) != unquote_to_bytes(checked_path):  # as for /..//a, which urllib3 reads as /a
+        path = checked_path
+    return f"{path}?{quote(query, safe=_RAW_IN_A_QUERY)}" if query else path

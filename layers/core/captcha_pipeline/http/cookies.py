@@ -1,4 +1,4 @@
-"""Keeps a reply's cookies as a browser would (RFC 6265). Alone, http.cookiejar drops all of them for one bad one."""
+"""Keeps cookies as a browser would (RFC 6265). The standard library's jar decides where each one goes."""
 
 import time
 from collections.abc import Iterable
@@ -6,11 +6,17 @@ from contextlib import suppress
 from datetime import UTC
 from email.message import Message
 from email.utils import parsedate_to_datetime
-from http.cookiejar import CookieJar
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from string import punctuation
 from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
+from urllib.request import Request
 
-from requests import PreparedRequest
-from requests.cookies import MockRequest, MockResponse
+from requests.cookies import MockResponse
+
+from captcha_pipeline.base.urls import Url
+
+_BLANKS = " \t"  # str.strip would also take the bytes 85 and A0, which end many letters in UTF-8
 
 
 class Cookie(NamedTuple):
@@ -18,25 +24,51 @@ class Cookie(NamedTuple):
     value: str
 
 
-def keep_cookies(jar: CookieJar, request: PreparedRequest, headers: Iterable[str]) -> tuple[Cookie, ...]:
-    """Returns those that the Set-Cookie headers set, and not those that they delete."""
-    cookies = []
-    for header in headers:
-        pair, *rest = header.split(";")
-        name, equals, value = (part.strip() for part in pair.partition("="))
-        if not (name and equals) or any(char < " " for char in name + value):
-            continue
-        attributes = {key.strip().lower(): text.strip() for key, _, text in (part.partition("=") for part in rest)}
-        lifetime = _lifetime(attributes)
-        kept = [f"{key}={attributes[key]}" for key in ("domain", "path") if attributes.get(key, "").strip(".")]
-        kept += ["secure"] * ("secure" in attributes) + [f"max-age={lifetime}"] * (lifetime is not None)
-        clean = Message()
-        clean["Set-Cookie"] = "; ".join([f"{name}={value}", *kept])
-        mocks: tuple[Any, Any] = MockResponse(clean), MockRequest(request)
-        jar.extract_cookies(*mocks)
-        if lifetime is None or lifetime > 0:
-            cookies.append(Cookie(name, value))
-    return tuple(cookies)
+class Cookies:
+    """The jar gets each cookie escaped and tidied. Alone, it changes values and drops all for one bad attribute.
+
+    Secure is not kept: a target uses http only on loopback, where browsers send such cookies too.
+    """
+
+    def __init__(self) -> None:
+        self._jar = CookieJar(DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
+
+    @property
+    def values(self) -> list[str]:
+        return [unquote(cookie.value or "", "latin-1") for cookie in self._jar]
+
+    def header_for(self, url: Url) -> dict[str, str]:
+        request = Request(url.without_query)
+        self._jar.add_cookie_header(request)
+        escaped = request.get_header("Cookie")
+        return {"Cookie": unquote(escaped, "latin-1")} if escaped else {}
+
+    def keep(self, url: Url, headers: Iterable[str]) -> tuple[Cookie, ...]:
+        """Returns those that the Set-Cookie headers set, and not those that they delete."""
+        cookies = []
+        for header in headers:
+            pair, *rest = header.split(";")
+            name, equals, value = (part.strip(_BLANKS) for part in pair.partition("="))
+            if not (name and equals) or any(char < " " and char != "\t" for char in name + value):
+                continue
+            attributes = {key.strip().lower(): text.strip() for key, _, text in (part.partition("=") for part in rest)}
+            lifetime = _lifetime(attributes)
+            escaped = "=".join(quote(part, safe="", encoding="latin-1") for part in (name, value))
+            expiry = [] if lifetime is None else [f"max-age={lifetime}"]
+            tidy = Message()
+            tidy["Set-Cookie"] = "; ".join([escaped, *_scope(url, attributes), *expiry])
+            reply: Any = MockResponse(tidy)
+            self._jar.extract_cookies(reply, Request(url.without_query))
+            if lifetime is None or lifetime > 0:
+                cookies.append(Cookie(name, value))
+        return tuple(cookies)
+
+
+def _scope(url: Url, attributes: dict[str, str]) -> list[str]:
+    domain, path = attributes.get("domain", "").strip(".").lower(), attributes.get("path", "")
+    has_no_subdomains = domain == url.host and ("." not in domain or domain.replace(".", "").isdecimal())
+    scope = [f"domain={domain}"] if domain and not has_no_subdomains else []
+    return [*scope, f"path={quote(path, safe=punctuation, encoding='latin-1')}"] if path.startswith("/") else scope
 
 
 def _lifetime(attributes: dict[str, str]) -> int | None:

@@ -5,8 +5,6 @@ import socket
 import ssl
 from contextlib import suppress
 from functools import cache
-from http import HTTPStatus
-from http.client import HTTPResponse
 from typing import Any
 
 import urllib3
@@ -18,6 +16,7 @@ from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util.connection import allowed_gai_family
 
 from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.http.reply_head import TolerantResponse
 from captcha_pipeline.http.watchdog import Watchdog
 
 _watchdog = Watchdog()
@@ -40,8 +39,9 @@ def _tls_context(certificates: str, bundle: str) -> ssl.SSLContext:
 class Exchange(HTTPAdapter):
     """Sends one request. The timeouts of requests are per read, so its socket is shut down at the deadline."""
 
-    def __init__(self, deadline: Deadline, certificates: str) -> None:
+    def __init__(self, request_target: str, deadline: Deadline, certificates: str) -> None:
         super().__init__()
+        self.request_target = request_target
         self._certificates = certificates
         self.deadline = deadline
         self.connected = False
@@ -74,19 +74,16 @@ class Exchange(HTTPAdapter):
             self._watched.close()
 
 
-class _FinalResponse(HTTPResponse):
-    def _read_status(self) -> tuple[str, int, str]:
-        """http.client skips 100 alone, and would take 102 or 103 (Early Hints) for the reply."""
-        version, status, reason = super()._read_status()  # type: ignore[misc]
-        return version, HTTPStatus.CONTINUE if 102 <= status < 200 else status, reason
-
-
 class _Connection(HTTPConnection):
-    response_class = _FinalResponse
+    response_class = TolerantResponse
 
     def __init__(self, *args: Any, exchange: Exchange, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._exchange = exchange
+
+    def putrequest(self, method: str, url: str, *args: Any, **kwargs: Any) -> None:
+        """Both requests and urllib3 have respelt the escapes of `url`."""
+        super().putrequest(method, self._exchange.request_target, *args, **kwargs)
 
     def _new_conn(self) -> socket.socket:
         """The host's addresses share the time left. The inherited method would give each of them all of it."""

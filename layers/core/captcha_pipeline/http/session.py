@@ -14,7 +14,7 @@ import urllib3
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.version import __version__
-from captcha_pipeline.http.cookies import Cookie, keep_cookies
+from captcha_pipeline.http.cookies import Cookie, Cookies
 from captcha_pipeline.http.exchange import Exchange, NoCertificates
 
 USER_AGENT = f"captcha-pipeline/{__version__}"
@@ -28,7 +28,7 @@ _CAUSES: tuple[tuple[type[BaseException], str], ...] = (  # the first that fits
     (zlib.error, "the reply's compression is broken"),
     (BadStatusLine, "the reply is not HTTP"),
     (requests.exceptions.InvalidHeader, "a header is malformed"),
-    (HTTPException, "the reply's headers are malformed, or too many"),
+    (HTTPException, "the reply's headers are contradictory, or too large"),
 )
 
 
@@ -75,12 +75,12 @@ class Session:
 
     def __init__(self, certificates: str = "") -> None:
         """`certificates`, in PEM form, are trusted in place of the public authorities."""
-        self._cookies = requests.cookies.RequestsCookieJar()
+        self._cookies = Cookies()
         self._certificates = certificates
 
     @property
     def cookie_values(self) -> list[str]:
-        return [cookie.value or "" for cookie in self._cookies]
+        return self._cookies.values
 
     def request(
         self,
@@ -93,12 +93,12 @@ class Session:
     ) -> Reply:
         """Raises HttpError, whose text names the kind of failure and nothing of the request."""
         own = {"User-Agent": USER_AGENT, "Accept": "*/*", "Accept-Encoding": "gzip, deflate", "Connection": "close"}
-        exchange = Exchange(deadline, self._certificates)
+        exchange = Exchange(url.request_target, deadline, self._certificates)
         try:
-            request = requests.Request(method, str(url), {**own, **(headers or {})}, data=body, cookies=self._cookies)
-            prepared = request.prepare()
+            all_headers = {**own, **(headers or {}), **self._cookies.header_for(url)}
+            prepared = requests.Request(method, url.origin, all_headers, data=body).prepare()
             with exchange.send(prepared, stream=True, timeout=max(deadline.left, 0.001)) as response:
-                cookies = keep_cookies(self._cookies, prepared, response.raw.headers.getlist("Set-Cookie"))
+                cookies = self._cookies.keep(url, response.raw.headers.getlist("Set-Cookie"))
                 content = b"" if response.is_redirect else _read(response)
         except NoCertificates as error:
             raise HttpError(str(error), sent=False) from None

@@ -17,7 +17,12 @@ _CONSTANT = re.compile(rf"\b(?:const|let|var)\s++(?P<name>[\w$]{{1,100}})\s*+=\s
 _MENTION = re.compile(rf"(?:#|{_QUOTE})([\w-]{{1,100}}+)")
 # Contact Form 7 calls `execute` from a file, with an action that it states in the page.
 _CONTACT_FORM_7 = re.compile(rf"wpcf7_recaptcha\s*+=[^;]{{0,500}}?contactform{_QUOTE}?\s*+:\s*+{_ACTION}")
-_ACTION_ATTRIBUTE = re.compile(r"data-g?-?recaptcha[\w-]{0,20}-action")
+_ACTION_ATTRIBUTE = re.compile(r"data-g?-?recaptcha[\w-]{0,20}-action", re.ASCII)
+
+
+def selectors_in(html: str) -> list[str]:
+    """For the attributes of this page that may state an action. No selector can match a part of their names."""
+    return [f"[{name}]" for name in set(_ACTION_ATTRIBUTE.findall(html)[:100])]
 
 
 class _Call(NamedTuple):

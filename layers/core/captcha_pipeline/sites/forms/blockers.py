@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.states import Reason
 
-ELEMENTS = {"altcha-widget": "ALTCHA", "cap-widget": "Cap"}
+_ELEMENTS = {"altcha-widget": "ALTCHA", "cap-widget": "Cap"}
 _CLASSES_AND_IDS = {
     "frc-captcha": "Friendly Captcha",
     "funcaptcha": "Arkose",
@@ -17,6 +17,10 @@ _CLASSES_AND_IDS = {
     "procaptcha": "Procaptcha",
     "smart-captcha": "SmartCaptcha",
 }
+# A few tests that find all of the above, and reCAPTCHA's own elements, take less time than one for each.
+SELECTOR = ", ".join(
+    [*_ELEMENTS, *(f"[{key}*={word} i]" for key in ("class", "id") for word in ("captcha", "geetest"))]
+)
 _FILLED_BY_A_SCRIPT = {"antibot_key": "Antibot", "fc-token": "Arkose", "geetest_challenge": "GeeTest"}
 # Only what a challenge page holds. The vendors' scripts are on ordinary pages too, where they block nothing.
 _CHALLENGE_PAGES = {
@@ -41,7 +45,7 @@ def in_form(tag_name: str, attributes: Mapping[str, str]) -> str | None:
     if tag_name == "input":
         return _FILLED_BY_A_SCRIPT.get(attributes.get("name", ""))
     words = f"{attributes.get('class', '')} {attributes.get('id', '')}".lower().split()
-    return ELEMENTS.get(tag_name) or next(filter(None, map(_CLASSES_AND_IDS.get, words)), None)
+    return _ELEMENTS.get(tag_name) or next(filter(None, map(_CLASSES_AND_IDS.get, words)), None)
 
 
 def in_place_of_page(html: str) -> str | None:

@@ -6,33 +6,52 @@ from captcha_pipeline.sites.forms.controls import Control
 from captcha_pipeline.sites.forms.page import Page
 
 # Whole captions, so that "Cancel my order" is no match.
-_RETREATS = re.compile(
-    r"(go )?back|prev(ious)?( step| page)?|first step|cancel|edit|reset|clear|start over|(log|sign) ?out"
-    r"|zurück|abbrechen|zurücksetzen|retour|précédent|annuler|atrás|anterior|volver|cancelar|voltar|indietro|annulla"
-    r"|terug|vorige|annuleren|wstecz|anuluj|tillbaka|avbryt|назад|отмена|戻る|キャンセル|返回|上一步|取消|이전|취소"
+_GOES_BACK = re.compile(
+    r"(go )?back|prev(ious)?( step| page)?|first step|zurück|retour|précédent|atrás|anterior|volver|voltar|indietro"
+    r"|terug|vorige|wstecz|tillbaka|назад|戻る|返回|上一步|이전"
 )
-_RETREATING_NAMES = re.compile(r"(^|[\W_])(btn)?(back|prev|previous|cancel|goto_step)(btn|button)?$")
-_ERRANDS = re.compile(
-    r"(show )?preview|show changes|save( as)? draft|save (and|&) continue later|upload|remove|add (another|more|row).*"
+_EDITS = re.compile(r"edit")
+_GIVES_UP = re.compile(
+    r"cancel|reset|clear|start over|(log|sign) ?out|abbrechen|zurücksetzen|annuler|cancelar|annulla|annuleren|anuluj"
+    r"|avbryt|отмена|キャンセル|取消|취소"
+)
+_NAMED_BACK = re.compile(r"(^|[\W_])(btn)?(back|prev|previous|goto_step)(btn|button)?$")
+_NAMED_CANCEL = re.compile(r"(^|[\W_])(btn)?cancel(btn|button)?$")
+_PREVIEWS = re.compile(
+    r"(show )?preview|show changes|vorschau( zeigen)?|aperçu|prévisualiser|vista previa|anteprima|voorbeeld|podgląd"
+    r"|предпросмотр|プレビュー|预览"
+)
+_SIDE_TASKS = re.compile(
+    r"save( as)? draft|save (and|&) continue later|upload|remove|add (another|more|row).*"
     r"|(refresh|reload|new)( captcha| code| image)?"
-    r"|vorschau( zeigen)?|aperçu|prévisualiser|vista previa|anteprima|voorbeeld|podgląd|предпросмотр|プレビュー|预览"
 )
 _SEARCHES = re.compile(
     r"search|find|go|suchen?|rechercher?|buscar|pesquisar|cerca|zoeken|szukaj|sök|поиск|検索|搜索|검색"
 )
 
 
+def plainly_does_not_send(page: Page, button: Control, *, is_later_step: bool) -> bool:
+    """It goes back, previews, or is marked to skip validation. "Cancel" or "Upload" may be what the form is for."""
+    goes_back = _goes_back(page, button) or (is_later_step and _says(_EDITS, page, button))
+    return goes_back or "formnovalidate" in button.attributes or _says(_PREVIEWS, page, button)
+
+
 def retreats(page: Page, button: Control) -> bool:
-    return _says(_RETREATS, page, button) or bool(_RETREATING_NAMES.search(button.name[-40:].lower()))
+    gives_up = _says(_GIVES_UP, page, button) or bool(_NAMED_CANCEL.search(button.name[-40:].lower()))
+    return gives_up or _goes_back(page, button) or _says(_EDITS, page, button)
 
 
-def runs_an_errand(page: Page, button: Control) -> bool:
+def is_secondary(page: Page, button: Control) -> bool:
     """It does something for the form, short of sending it."""
-    return "formnovalidate" in button.attributes or _says(_ERRANDS, page, button)
+    return "formnovalidate" in button.attributes or _says(_PREVIEWS, page, button) or _says(_SIDE_TASKS, page, button)
 
 
 def searches(page: Page, button: Control) -> bool:
     return _says(_SEARCHES, page, button)
+
+
+def _goes_back(page: Page, button: Control) -> bool:
+    return _says(_GOES_BACK, page, button) or bool(_NAMED_BACK.search(button.name[-40:].lower()))
 
 
 def _says(words: re.Pattern[str], page: Page, button: Control) -> bool:

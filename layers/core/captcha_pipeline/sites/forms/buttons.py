@@ -1,14 +1,16 @@
 """Which of a form's submit buttons a person would press."""
 
 from collections.abc import Callable
+from math import inf
 
 from captcha_pipeline.base.validation import printable
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.sites.forms.button_words import retreats, runs_an_errand, searches
+from captcha_pipeline.sites.forms.button_words import is_secondary, plainly_does_not_send, retreats, searches
 from captcha_pipeline.sites.forms.controls import BOXES, SUBMIT_BUTTONS, Control, Form
 from captcha_pipeline.sites.forms.entries import Fields
 from captcha_pipeline.sites.forms.page import Page
+from captcha_pipeline.sites.html.document import ancestors
 
 _OVERRIDES = ("formaction", "formmethod", "formenctype")
 # ASP.NET Web Forms wraps the whole page in one form, which a link can send by putting its own name in this field.
@@ -40,22 +42,42 @@ def _likeliest(
     # A widget's callback often enables the button beside it.
     buttons = [button for button in form.buttons if widget or not button.disabled]
     buttons = [button for button in buttons if fields.get(button.name) is not False] or buttons
-    if is_later_step:
-        buttons = [button for button in buttons if not retreats(page, button)]
     if own := [button for button in buttons if button.position == widget]:
         return own[0]
+    likely = _likely(page, form, fields, buttons, widget, is_later_step=is_later_step)
+    if not likely or _have_one_effect(buttons):
+        return next(iter(likely), None)
+    default = buttons[0]  # the one that Enter presses
+    is_doubted = retreats(page, default) or is_secondary(page, default)
+    # A caption is only a guess, and what it would press in place of the default may do harm.
+    if (
+        _effect(default) not in map(_effect, likely)
+        and (is_doubted or searches(page, default))
+        and _are_one_row(form, [default, likely[0]], widget)
+        and not plainly_does_not_send(page, default, is_later_step=is_later_step)
+    ):
+        likely = [default, *likely]
+    starts_their_row = likely[0] is default and not is_doubted and _are_one_row(form, likely, None)
+    if _have_one_effect(likely) or (starts_their_row and not strict):
+        return likely[0]
+    raise _unclear(page, likely)
+
+
+def _likely(
+    page: Page, form: Form, fields: Fields, buttons: list[Control], widget: int | None, *, is_later_step: bool
+) -> list[Control]:
+    """Those that remain once captions and places have had their say."""
+    if is_later_step:
+        buttons = [button for button in buttons if not retreats(page, button)]
     filled = max((control.position for control in form.fields if control.name in fields), default=None)
     anchor = widget or filled
-    if len(set(map(_effect, buttons))) < 2 or (anchor is None and not is_later_step):
-        return next(iter(buttons), None)
+    if _have_one_effect(buttons) or (anchor is None and not is_later_step):
+        return buttons[:1]
     buttons = _prefer(buttons, lambda button: not retreats(page, button))
-    buttons = _prefer(buttons, lambda button: not runs_an_errand(page, button))
+    buttons = _prefer(buttons, lambda button: not is_secondary(page, button))
     if anchor:
         buttons = _nearest(page, form, buttons, anchor, filled or 0)
-    buttons = _prefer(buttons, lambda button: not button.disabled)
-    if len(set(map(_effect, buttons))) == 1 or (not strict and _are_one_row_with_the_default(form, buttons)):
-        return buttons[0]
-    raise _unclear(page, buttons)
+    return _prefer(buttons, lambda button: not button.disabled)
 
 
 def _serves_other_fields(page: Page, form: Form, fields: Fields, widget: int | None, button: Control) -> bool:
@@ -69,8 +91,8 @@ def _serves_other_fields(page: Page, form: Form, fields: Fields, widget: int | N
         return any(position < button.position for position in typed)
     if not any(max(ours) < position < button.position for position in typed):
         return False
-    depths = page.shared_depths(max(ours))
-    return depths[button.position] < min((depths[place] for place in filled if place in depths), default=0)
+    depths = _shared_depths(page, max(ours), [button.position, *filled])
+    return depths[button.position] < min(depths[place] for place in filled)
 
 
 def _named(form: Form, fields: Fields) -> Control | None:
@@ -84,20 +106,35 @@ def _named(form: Form, fields: Fields) -> Control | None:
 def _nearest(page: Page, form: Form, buttons: list[Control], anchor: int, last_filled: int) -> list[Control]:
     """In the smallest part of the page around the anchor, after the job's fields, with no other field between."""
     buttons = _prefer(buttons, lambda button: button.position > last_filled)
-    depths = page.shared_depths(anchor)
+    depths = _shared_depths(page, anchor, [button.position for button in buttons])
     deepest = max(depths[button.position] for button in buttons)
     buttons = [button for button in buttons if depths[button.position] == deepest]
     buttons = _prefer(buttons, lambda button: not searches(page, button))
     start = max(anchor, last_filled)
-    next_field = min((field.position for field in form.fields if field.position > start), default=len(page.html))
+    next_field = min((field.position for field in form.fields if field.position > start), default=inf)
     return _prefer(buttons, lambda button: start < button.position < next_field)
 
 
-def _are_one_row_with_the_default(form: Form, buttons: list[Control]) -> bool:
-    """The default is the one that Enter presses."""
-    default = next((button for button in form.buttons if not button.disabled), None)
-    between = any(buttons[0].position < field.position < buttons[-1].position for field in form.fields)
-    return buttons[0] is default and not between
+def _shared_depths(page: Page, anchor: int, positions: list[int]) -> dict[int, int]:
+    """For each element, how many ancestors it shares with the anchor."""
+    path = [node.mem_id for node in ancestors(page.element_at(anchor))]
+    depths = {key: len(path) - number for number, key in enumerate(path)}
+    return {
+        position: next(
+            (depths[node.mem_id] for node in ancestors(page.element_at(position)) if node.mem_id in depths), 0
+        )
+        for position in positions
+    }
+
+
+def _are_one_row(form: Form, buttons: list[Control], widget: int | None) -> bool:
+    """No field lies between them, nor the widget."""
+    others = [*(field.position for field in form.fields if not field.is_hidden), widget or 0]
+    return not any(buttons[0].position < position < buttons[-1].position for position in others)
+
+
+def _have_one_effect(buttons: list[Control]) -> bool:
+    return len(set(map(_effect, buttons))) < 2
 
 
 def _prefer(buttons: list[Control], is_better: Callable[[Control], bool]) -> list[Control]:

@@ -1,153 +1,123 @@
-"""The words that a person reads beside each control, and the page's heading.
-
-They take a pass of their own, which a job that gives names and values never needs.
-"""
+"""The words that a person reads beside each control. A job that gives names and values seldom needs them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice
 
-from captcha_pipeline.sites.forms.controls import BOXES, SUBMIT_BUTTONS, Control
-from captcha_pipeline.sites.html.markup import Tag, resolve_references
-from captcha_pipeline.sites.html.nesting import STRUCTURAL, walk
+from captcha_pipeline.sites.forms.controls import BOXES, FIELDS, SUBMIT_BUTTONS, Control
+from captcha_pipeline.sites.forms.table_captions import TableCaptions
+from captcha_pipeline.sites.html.document import Document, Node, ancestors, attributes_of
+from captcha_pipeline.sites.html.words import words_in
 
-MAX_CAPTION_LENGTH = 1000
-_MAX_PIECES = 200  # of one caption, so that nested elements do not cost quadratic time
-_CONTROLS = ("input", "button", "select", "textarea")
-_HEADINGS = ("h1", "h2", "title")  # the likeliest to say what the page is, first
-
-
-@dataclass(slots=True)
-class _Span:
-    """A stretch of the page's text."""
-
-    start: int = 0
-    end: int = 0
+_MAX_CLIMB = 50  # from a box to its group
+_ENDS_A_BOXS_WORDS = ("input", "select", "textarea", "button", "label", "br", "div", "p", "script")
 
 
-@dataclass(slots=True)
-class _Element:
-    """One whose text may be a caption."""
-
-    name: str
-    depth: int
-    span: _Span
-    attributes: dict[str, str]
-    wrapped: bool = False  # a label's control lies inside it
-
-
-@dataclass(slots=True)
-class _Surroundings:
-    """What may name one control."""
-
-    labels: list[_Span] = field(default_factory=list)  # that wrap it, and its own text if it is a button
-    loose_label: _Element | None = None  # the label just before it, which may be tied to nothing
-    group: _Element | None = None
+@dataclass
+class _Labels:
+    by_target: dict[str, list[Node]] = field(default_factory=dict)  # by the id that `for` names
+    around: dict[int, Node] = field(default_factory=dict)  # by the `mem_id` of the first field inside it
+    loose: dict[int, Node] = field(default_factory=dict)  # tied to nothing; by that of the control after it
 
 
 class Captions:
-    def __init__(self, html: str) -> None:
-        self._pieces: list[str] = []
-        self._depth = 0
-        self._open: list[_Element] = []
-        self._groups: list[_Element] = []
-        self._label: _Element | None = None
-        self._last_label: _Element | None = None
-        self._in_select = False
-        self._controls: dict[int, _Surroundings] = {}
-        self._control_ids: set[str] = set()
-        self._labels_for: dict[str, list[_Span]] = {}
-        self._by_id: dict[str, _Span] = {}
-        self._headings: dict[str, list[_Span]] = {name: [] for name in _HEADINGS}
-        walk(html, self)
-
-    @property
-    def heading(self) -> str:
-        return next(filter(None, (self._words(span) for spans in self._headings.values() for span in spans)), "")
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._tables = TableCaptions()
+        self._own: dict[Control, list[str]] = {}
 
     def of(self, control: Control) -> list[str]:
         """The control's own captions, the likeliest first."""
-        attributes, around = control.attributes, self._controls[control.position]
-        spans = self._labels_for.get(attributes.get("id", ""), [])[:5] + around.labels
-        found = [*map(self._words, spans), *self._accessible_names(attributes)]
-        if control.kind in SUBMIT_BUTTONS:
-            found += [attributes.get("alt", ""), "" if any(found) else control.value]
-        elif not any(found):
-            loose = "" if control.kind in BOXES else self._loose_label(around)
-            found = [loose or attributes.get("placeholder", "") or attributes.get("title", "")]
-        return _tidy(found)
+        if control not in self._own:
+            self._own[control] = _tidy(self._read(control))
+        return self._own[control]
+
+    def of_option(self, box: Control) -> str:
+        """What one box of a group stands for."""
+        return next(iter(self.of(box) or _tidy([_words_after(box.node) or self._tables.of_option(box.node)])), "")
+
+    def of_lone_checkbox(self, box: Control) -> list[str]:
+        if own := self.of(box):
+            return _tidy([*own, self._tables.of_row(box.node)])
+        return self.of_group(box) or _tidy([self.of_option(box)])
 
     def of_group(self, first: Control) -> list[str]:
         """The question that a group of boxes answers."""
-        around = self._controls[first.position]
-        if loose := self._loose_label(around):
+        if loose := self._loose_label(first):
             return _tidy([loose])
-        group = around.group
-        return _tidy([self._words(group.span), *self._accessible_names(group.attributes)]) if group else []
+        row = self._tables.of_row(first.node)
+        for group in islice(ancestors(first.node), _MAX_CLIMB):
+            attributes = attributes_of(group)
+            if group.tag == "fieldset" or attributes.get("role") in ("group", "radiogroup"):
+                legends = [words_in(child) for child in islice(group.iter(), 10) if child.tag == "legend"]
+                stated = [*legends[:1], *self._accessible_names(attributes)]
+                is_inside_the_row = group.css_first("td, dd") is None
+                return _tidy([*stated, row] if is_inside_the_row else [row, *stated])
+        return _tidy([row])
 
-    def start(self, tag: Tag, unended_form: int | None) -> None:
-        self._depth += 1
-        name, attributes, here = tag.name, tag.attributes(), len(self._pieces)
-        if name in STRUCTURAL or name == "br":
-            self.text(" ")
-        element = _Element(name, self._depth, _Span(here, here), attributes)
-        if name in _CONTROLS:
-            self._start_control(tag, element)
-        elif name == "label":
-            self._label = element
-            if attributes.get("for"):
-                self._labels_for.setdefault(attributes["for"], []).append(element.span)
-        elif name == "legend" and self._groups and self._groups[-1].depth == self._depth - 1:
-            self._groups[-1].span = element.span
-        elif name == "fieldset" or attributes.get("role") in ("group", "radiogroup"):
-            self._groups.append(_Element(name, self._depth, _Span(), attributes))
-        elif name in _HEADINGS:
-            self._headings[name].append(element.span)
-            self.text(tag.content or "")
-        if name in ("button", "label", "legend", *_HEADINGS) or "id" in attributes:
-            self._by_id.setdefault(attributes.get("id", ""), element.span)
-            self._open.append(element)
+    def _read(self, control: Control) -> list[str]:
+        node, attributes = control.node, control.attributes
+        found = [words_in(label) for label in self._labels.by_target.get(attributes.get("id", ""), [])[:5]]
+        if node.tag == "button":
+            found.append(words_in(node))
+        elif label := self._labels.around.get(node.mem_id):
+            before_it = [] if control.kind in BOXES else [words_in(label, before=node)]  # a hint may follow it
+            found += [*before_it, words_in(label)]
+        found += self._accessible_names(attributes)
+        if control.kind in SUBMIT_BUTTONS:
+            return [*found, attributes.get("alt", ""), "" if any(found) else control.value]
+        if any(found):
+            return found
+        hint = attributes.get("placeholder") or attributes.get("title", "")
+        if control.kind in BOXES:
+            return [hint]
+        return [loose] if (loose := self._loose_label(control)) else [self._tables.of(node), hint]
 
-    def end(self, name: str) -> None:
-        if self._open and self._open[-1].depth == self._depth:
-            element = self._open.pop()
-            element.span.end = len(self._pieces)
-            if element is self._label:
-                self._label, self._last_label = None, None if element.wrapped else element
-        if self._groups and self._groups[-1].depth == self._depth:
-            self._groups.pop()
-        self._in_select &= name != "select"
-        self._depth -= 1
-
-    def text(self, source: str) -> None:
-        if not self._in_select:
-            self._pieces.append(source[: 10 * MAX_CAPTION_LENGTH] if source.strip() else " ")
-
-    def _start_control(self, tag: Tag, element: _Element) -> None:
-        around = self._controls[tag.position] = _Surroundings(group=self._groups[-1] if self._groups else None)
-        self._in_select |= tag.name == "select"
-        kind, own_id = element.attributes.get("type", "").lower(), element.attributes.get("id", "")
-        if kind == "hidden":
-            return
-        self._control_ids.add(own_id)
-        around.loose_label, self._last_label = self._last_label, None
-        if tag.name == "button":
-            around.labels.append(element.span)
-        elif (label := self._label) and not label.wrapped:
-            label.wrapped = True
-            before_it = _Span(label.span.start, element.span.start)  # a hint or an error may follow the control
-            around.labels += [label.span] if kind in BOXES else [before_it, label.span]
-
-    def _loose_label(self, around: _Surroundings) -> str:
-        label = around.loose_label
-        is_tied = label and label.attributes.get("for") and label.attributes["for"] in self._control_ids
-        return self._words(label.span) if label and not is_tied else ""
+    def _loose_label(self, control: Control) -> str:
+        label = self._labels.loose.get(control.node.mem_id)
+        return words_in(label) if label else ""
 
     def _accessible_names(self, attributes: dict[str, str]) -> list[str]:
         named = (self._by_id.get(name) for name in attributes.get("aria-labelledby", "").split()[:5])
-        return [" ".join(self._words(span) for span in named if span), attributes.get("aria-label", "")]
+        return [" ".join(words_in(node) for node in named if node), attributes.get("aria-label", "")]
 
-    def _words(self, span: _Span) -> str:
-        source = "".join(self._pieces[span.start : min(span.end, span.start + _MAX_PIECES)])
-        return " ".join(resolve_references(source[: 10 * MAX_CAPTION_LENGTH]).split())[:MAX_CAPTION_LENGTH]
+    @cached_property
+    def _by_id(self) -> dict[str | None, Node]:
+        return {node.id: node for node in reversed(self._document.select("[id]"))}
+
+    @cached_property
+    def _labels(self) -> _Labels:
+        elements = self._document.select(f"label, button, {FIELDS}")
+        control_ids = {node.id for node in elements if node.tag != "label" and node.id}
+        labels, loose = _Labels(), None
+        for node in elements:
+            if node.tag != "label":
+                if loose:
+                    labels.loose[node.mem_id] = loose
+                loose = None
+                continue
+            if target := node.attributes.get("for"):
+                labels.by_target.setdefault(target, []).append(node)
+            if held := node.css_first(FIELDS):
+                labels.around[held.mem_id] = node
+            elif target in control_ids:
+                loose = None
+            else:
+                loose = node
+        return labels
+
+
+def _words_after(box: Node) -> str:
+    """As in <input type=radio> Small <input type=radio> Large. Words before the first box mean the other way round."""
+    first = box.parent.first_child if box.parent else None
+    if first and (first.text_content or "").strip():
+        return ""
+    words: list[str] = []
+    node = box.next
+    while node and node.tag not in _ENDS_A_BOXS_WORDS and len(words) < 10:
+        words.append(node.text_content or words_in(node))
+        node = node.next
+    return "".join(words).strip()
 
 
 def _tidy(captions: list[str]) -> list[str]:

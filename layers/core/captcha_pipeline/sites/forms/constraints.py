@@ -8,11 +8,10 @@ from functools import lru_cache
 from captcha_pipeline.base.validation import printable
 from captcha_pipeline.sites.forms.controls import SUBMIT_BUTTONS, Control
 from captcha_pipeline.sites.forms.entries import Value, texts_of
-from captcha_pipeline.sites.forms.field_values import choices, is_choice, lone_checkbox, takes_several
+from captcha_pipeline.sites.forms.field_values import is_choice, listed_choices, lone_checkbox, takes_several
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.forms.values import TEXT_KINDS, clean_value, number_in
 
-_CHOICES_SHOWN = 8
 _MAX_PATTERNED_LENGTH = 200
 _MOMENTS = {
     "date": "a date, written as 2027-06-30",
@@ -51,11 +50,7 @@ def _against_choice(page: Page, group: list[Control], texts: tuple[str, ...]) ->
     if lone_checkbox(group):
         return None if {control.value for control in group}.issuperset(texts) else "is a checkbox. Give yes or no"
     if not allowed.issuperset(filter(None, texts)):
-        offered = [option for option in choices(page, group) if option.value and not option.disabled]
-        labels = [option.label or option.value for option in offered]
-        more = f" and {len(labels) - _CHOICES_SHOWN} more" if len(labels) > _CHOICES_SHOWN else ""
-        offer = ", ".join(printable(label, 40) for label in labels[:_CHOICES_SHOWN]) or "the page offers none"
-        return f"is not one of its choices ({offer}{more})"
+        return f"is not one of its choices ({listed_choices(page, group)})"
     return f"gives {len(texts)} values, and the form takes one" if len(texts) > 1 and not takes_several(group) else None
 
 

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field
 
 from captcha_pipeline.sites.forms.values import clean_value, size_of
+from captcha_pipeline.sites.html.document import Node
 
 BOXES = ("checkbox", "radio")
 SUBMIT_BUTTONS = ("submit", "image")
 NEVER_SENT = ("button", "reset")
+FIELDS = "input:not([type=hidden i]), select, textarea"  # a selector for what a label can name, buttons aside
 
 
 @dataclass(slots=True, repr=False)
@@ -25,13 +27,15 @@ class Control:
     disabled: bool
     direction: str  # of its text, which `dirname` sends
     position: int  # in the page
+    node: Node
+    is_hidden: bool  # it lies in a branch of the form that is not shown
     value: str = ""
     checked: bool = False
     options: tuple[Option, ...] = ()
 
     @property
     def required(self) -> bool:
-        exempt = self.disabled or self.kind in ("hidden", *SUBMIT_BUTTONS) or "readonly" in self.attributes
+        exempt = self.disabled or self.is_hidden or not self.is_field or "readonly" in self.attributes
         return ("required" in self.attributes or self.attributes.get("aria-required") == "true") and not exempt
 
     @property

@@ -8,8 +8,9 @@ from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.sites.forms.controls import BOXES, SUBMIT_BUTTONS, Control, Form
 from captcha_pipeline.sites.forms.values import TEXT_KINDS
+from captcha_pipeline.sites.html.charsets import standard_name
 
-Value = str | bool | tuple[str, ...]
+Value = str | bool | tuple[str, ...]  # True ticks a box or presses a button, and False leaves the name out
 Fields = Mapping[str, Value]
 
 
@@ -61,22 +62,15 @@ def _own_entries(control: Control, button: Control | None, charset: str) -> Iter
     elif not control.name or (control is not button and (control.disabled or control.kind in SUBMIT_BUTTONS)):
         return
     elif control.kind == "hidden" and control.name.lower() == "_charset_":
-        yield Entry(control.name, _spelled(charset))
+        yield Entry(control.name, standard_name(charset))
     else:
         yield from (
             Entry(control.name, value, NO_FILE if control.kind == "file" else None) for value in control.defaults()
         )
 
 
-def _spelled(charset: str) -> str:
-    """As the Encoding standard writes the name."""
-    if charset.startswith(("windows-", "x-", "macintosh", "gb18030")):
-        return charset
-    return {"shift_jis": "Shift_JIS", "big5": "Big5"}.get(charset, charset.upper())
-
-
-def texts_of(value: Value) -> tuple[str, ...]:
-    return () if isinstance(value, bool) else (value,) if isinstance(value, str) else value
+def texts_of(value: Value | None) -> tuple[str, ...]:
+    return () if value is None or isinstance(value, bool) else (value,) if isinstance(value, str) else value
 
 
 def _replace(group: list[Control], value: Value, button: Control | None) -> dict[Control, list[Entry]]:
@@ -111,4 +105,4 @@ def _tick(group: list[Control]) -> dict[Control, list[Entry]]:
 
 
 def _bad_field(name: str, problem: str) -> Permanent:
-    return Permanent(Reason.BAD_FORM, f"fields.{printable(name)} {problem}")
+    return Permanent(Reason.BAD_FIELD, f"fields.{printable(name)} {problem}")

@@ -1,6 +1,7 @@
 """From a job's fields, as a person writes them, to the names and values that the form sends."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from captcha_pipeline.base.validation import printable
@@ -8,10 +9,12 @@ from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.sites.forms.control_names import Meant, Names, comparable
 from captcha_pipeline.sites.forms.controls import BOXES, SUBMIT_BUTTONS, Control, Option
-from captcha_pipeline.sites.forms.entries import Fields, Value
+from captcha_pipeline.sites.forms.entries import Value
 from captcha_pipeline.sites.forms.page import Page
 
+_CHOICES_SHOWN = 8
 _SEPARATORS = (r"[;\n]", ", ")  # a bare comma may be a decimal one
+_PLAIN_KINDS = ("number", "range", "date", "month", "time", "datetime-local")
 _TICKS = dict.fromkeys(("yes", "y", "true", "x", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
 
 
@@ -22,8 +25,8 @@ class Filling:
     unknown: list[str] = field(default_factory=list)  # keys that mean no control
 
 
-def fill(page: Page, names: Names, fields: Fields) -> Filling:
-    """Raises Permanent for what is ambiguous."""
+def fill(page: Page, names: Names, fields: Mapping[str, Value | None], plain: Mapping[str, str]) -> Filling:
+    """`plain` has numbers and dates as their controls take them. Raises Permanent for what is ambiguous."""
     filling = Filling()
     given: dict[str, dict[Control | None, tuple[str, Value]]] = {}
     for key, value in fields.items():
@@ -33,8 +36,13 @@ def fill(page: Page, names: Names, fields: Fields) -> Filling:
             continue
         rivals = given.setdefault(meant.name, {})
         if rival := _rival(rivals, meant):
-            raise _ambiguous(key, f"and fields.{printable(rival)} mean the same control. Keep one.")
-        rivals[meant.control] = (key, value)
+            raise _bad_field(key, f"and fields.{printable(rival)} mean the same control. Keep one.")
+        controls = [meant.control] if meant.control else names.groups[meant.name]
+        if key in plain and any(control.kind in _PLAIN_KINDS for control in controls):
+            value = plain[key]
+        elif isinstance(value, bool):
+            value = _true_or_false(page, controls, key, value)
+        rivals[meant.control] = (key, False if value is None else value)
         filling.keys.setdefault(meant.name, key)
     for name, parts in given.items():
         group = names.groups[name]
@@ -46,8 +54,15 @@ def choices(page: Page, group: list[Control]) -> list[Option]:
     """What the selects and boxes of one name offer."""
     offered = [option for control in group for option in control.options]
     for box in (control for control in group if control.kind in BOXES):
-        offered.append(Option(box.value, box.checked, box.disabled, next(iter(page.captions.of(box)), "")))
+        offered.append(Option(box.value, box.checked, box.disabled, page.captions.of_option(box)))
     return offered
+
+
+def listed_choices(page: Page, group: list[Control]) -> str:
+    """For a message."""
+    labels = [option.label or option.value for option in choices(page, group) if option.value and not option.disabled]
+    more = f" and {len(labels) - _CHOICES_SHOWN} more" if len(labels) > _CHOICES_SHOWN else ""
+    return (", ".join(printable(label, 40) for label in labels[:_CHOICES_SHOWN]) or "the page offers none") + more
 
 
 def offered_values(group: list[Control]) -> set[str]:
@@ -76,6 +91,21 @@ def _rival(rivals: dict[Control | None, tuple[str, Value]], meant: Meant) -> str
     return next((key for key, _ in clashes), None)
 
 
+def _true_or_false(page: Page, controls: list[Control], key: str, value: bool) -> Value:
+    """Only a checkbox, a button or a file input can be on or off. For the rest it is a word."""
+    if any(control.kind in ("checkbox", "file", *SUBMIT_BUTTONS) for control in controls):
+        return value
+    word = "true" if value else "false"
+    if not is_choice(controls):
+        return word
+    spelt = [option.value for option in choices(page, controls) if option.value.lower() == word and not option.disabled]
+    chosen = spelt[0] if spelt else _chosen(page, controls, key, word)
+    if chosen is None:
+        problem = f"is true or false, which is not one of its choices ({listed_choices(page, controls)})"
+        raise _bad_field(key, f"{problem}. Give one of those, or null to leave the field out.")
+    return chosen
+
+
 def _value(page: Page, group: list[Control], key: str, value: Value) -> Value:
     if isinstance(value, bool) or not is_choice(group):
         return value
@@ -102,7 +132,7 @@ def _chosen(page: Page, group: list[Control], key: str, text: str) -> str | None
     labelled = [option for option in choices(page, group) if wanted and comparable(option.label) == wanted]
     values = {option.value for option in labelled if not option.disabled}
     if len(values) > 1:
-        raise _ambiguous(key, f"gives a label that {len(values)} options share. Give the option's value instead.")
+        raise _bad_field(key, f"gives a label that {len(values)} options share. Give the option's value instead.")
     return next(iter(values), None)
 
 
@@ -132,7 +162,7 @@ def _from_parts(page: Page, group: list[Control], parts: dict[Control | None, tu
         if control.kind in (*BOXES, *SUBMIT_BUTTONS):
             ticked = _tick(page, control, value) if isinstance(value, str) else value
             if not isinstance(ticked, bool):
-                raise _ambiguous(key, "is the label of one box or button. Give yes or no.")
+                raise _bad_field(key, "is the label of one box or button. Give yes or no.")
             if ticked and control.kind in SUBMIT_BUTTONS:
                 return True if len(group) == 1 else control.value
             texts += [control.value] if ticked else []
@@ -140,10 +170,10 @@ def _from_parts(page: Page, group: list[Control], parts: dict[Control | None, tu
             texts.append(
                 (value if value in offered_values([control]) else _chosen(page, [control], key, value)) or value
             )
-        else:
-            raise _ambiguous(key, "is the label of one among several controls of a name. Give its value as text.")
+        elif value is not False:
+            raise _bad_field(key, "is the label of one among several controls of a name. Give its value as text.")
     return tuple(texts) or False
 
 
-def _ambiguous(key: str, problem: str) -> Permanent:
+def _bad_field(key: str, problem: str) -> Permanent:
     return Permanent(Reason.BAD_FIELD, f"fields.{printable(key)} {problem}")

@@ -7,10 +7,11 @@ from captcha_pipeline.sites.forms.constraints import objection
 from captcha_pipeline.sites.forms.control_names import Names
 from captcha_pipeline.sites.forms.controls import BOXES, Control
 from captcha_pipeline.sites.forms.entries import Value, texts_of
-from captcha_pipeline.sites.forms.field_values import Filling
+from captcha_pipeline.sites.forms.field_values import Filling, offered_values
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.forms.submission import Submission
 from captcha_pipeline.sites.forms.token_fields import TokenFields
+from captcha_pipeline.sites.html.charsets import can_hold
 
 _MAX_SENTENCES = 5
 
@@ -47,10 +48,29 @@ def inspect(
     for name, value in filling.fields.items():
         if name not in token.names and (against := objection(page, names.groups[name], value)):
             findings.bad_values.append(f"fields.{printable(filling.keys[name], 80)} {against}")
+    findings.bad_values += _unwritable(names, filling, submission)
     if token.candidates:
         listed = ", ".join(printable(name, 60) for name in token.candidates[:5])
         findings.bad_values.append(f"the token could go in any of {listed}. Name the right one with token_field")
     return findings
+
+
+def _unwritable(names: Names, filling: Filling, submission: Submission) -> list[str]:
+    """A browser would write &#NNN; for such a character, and the site would store that. Its own options are safe."""
+    if (charset := submission.charset) == "utf-8":
+        return []
+    texts = {
+        f"fields.{printable(filling.keys.get(name, name), 80)}": set(texts_of(value))
+        - offered_values(names.groups.get(name, []))
+        for name, value in submission.fields.items()
+    }
+    for name, files in submission.uploads.items():
+        texts[f"the name of the file for {printable(name, 80)}"] = {file.name for file in files}
+    return [
+        f"{subject} has a character that the form's character set, {charset}, cannot hold"
+        for subject, given in texts.items()
+        if not all(can_hold(charset, text) for text in given)
+    ]
 
 
 def missing_required(submission: Submission, token_fields: tuple[str, ...]) -> list[str]:

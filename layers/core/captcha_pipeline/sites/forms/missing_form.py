@@ -37,9 +37,22 @@ def no_form(page: Page, job: Job, signs_in: bool) -> Permanent:
         problem += f" others{found}. Fix form." if others else " none to post."
     elif others:
         problem = f"{subject} holds no form with the job's fields{found}. If one is meant, name it with form."
+        if slip := _misspelt_key(page, job, others):
+            return Permanent(Reason.BAD_FIELD, f"{slip} {problem}")
     else:
         problem = f"{subject} holds no form to post."
     return Permanent(Reason.BAD_FORM, f"{problem} {causes}")
+
+
+def _misspelt_key(page: Page, job: Job, forms: list[Form]) -> str | None:
+    """If the page has a form of its own, the fault is probably this job's, and must not hold the target."""
+    own = [form for form in forms if purposes.posts(form) and form.fields and not purposes.is_on_any_page(form)]
+    if not own or has_moved(page, job) or not job.fields:
+        return None
+    key = next(iter(job.fields))
+    near = page.names_in(own[0]).nearest(key)
+    hint = f' Did you mean "{printable(near, 80)}"?' if near else ""
+    return f"fields.{printable(key, 80)} is no name or label of a form.{hint}"
 
 
 def has_moved(page: Page, job: Job) -> bool:

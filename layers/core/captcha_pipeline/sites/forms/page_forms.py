@@ -1,116 +1,62 @@
-"""One pass over a page that keeps its forms, their controls, and the signs of a CAPTCHA widget."""
+"""A page's forms, their controls, and the signs of a CAPTCHA widget. One selector finds all that is read."""
 
 import re
-from dataclasses import dataclass, field
 
-from captcha_pipeline.sites.forms import blockers
+from captcha_pipeline.sites.forms import actions, blockers, misnesting
 from captcha_pipeline.sites.forms.controls import BOXES, NEVER_SENT, SUBMIT_BUTTONS, Control, Form, Option
+from captcha_pipeline.sites.forms.scopes import Scope, Scopes
 from captcha_pipeline.sites.forms.values import CLEANED_KINDS
 from captcha_pipeline.sites.forms.widgets import Signs
-from captcha_pipeline.sites.html.markup import Tag, resolve_references
-from captcha_pipeline.sites.html.nesting import walk
+from captcha_pipeline.sites.html.document import Document, Node, attributes_of
 
 _INPUT_KINDS = frozenset((*CLEANED_KINDS, *BOXES, *SUBMIT_BUTTONS, *NEVER_SENT, "hidden", "file"))
 _CONTROLS = ("input", "button", "select", "textarea")
-_MARGINS = ("aside", "footer", "header", "nav")
-_READ = frozenset((*_CONTROLS, *_MARGINS, "form", "fieldset", "option", "optgroup", "base", "script", "img"))
-_WORTH_READING = re.compile(r"data-sitekey|dir\s*=|captcha|geetest", re.IGNORECASE)
+_READ = ", ".join(("form", *_CONTROLS, "script", "[data-sitekey]", blockers.SELECTOR))
+_SPACES = re.compile(r"[ \t\n\f\r]+")
 
 
-@dataclass(repr=False)
-class Contents:
-    forms: dict[int, Form] = field(default_factory=dict)  # by position
-    image_owners: dict[int, Form] = field(default_factory=dict)  # by the image's position
-    base: str | None = None
-    signs: Signs = field(default_factory=Signs)
+class PageForms:
+    """An element's position is its number among those that are read, from 1."""
 
+    def __init__(self, document: Document) -> None:
+        """Raises Permanent for a page that is nested too deeply."""
+        self._scopes = Scopes(document)
+        self._elements = document.select(", ".join((_READ, *actions.selectors_in(document.html))))
+        self.forms = {
+            node.mem_id: Form(attributes_of(node), scope.in_margin)
+            for node in self._elements
+            if node.tag == "form" and not (scope := self._scopes.of(node)).is_foreign
+        }
+        self._owners_by_source = misnesting.owners_by_source(document) if self._may_be_misnested(document) else {}
+        self.signs = Signs()
+        controls: list[tuple[Control, Form | None]] = []
+        for position, node in enumerate(self._elements, 1):
+            tag, attributes, scope, owner = node.tag or "", attributes_of(node), self._scopes.of(node), self.owner(node)
+            self.signs.notice(tag, attributes, owner, position)
+            if tag == "script":
+                self.signs.notice_script(attributes.get("src", ""), node.text(), owner)
+            elif tag in _CONTROLS and not scope.is_foreign:
+                controls.append((_control(node, attributes, scope, position), owner))
+            if owner and not owner.other_check:
+                owner.other_check = blockers.in_form(tag, attributes)
+        self._hand_out(controls)
 
-def collect(html: str) -> Contents:
-    collector = _Collector()
-    walk(html, collector)
-    return collector.finish()
+    def owner(self, element: Node) -> Form | None:
+        return self.forms.get(self._owners_by_source.get(element.mem_id) or self._scopes.of(element).form or 0)
 
+    def element_at(self, position: int) -> Node:
+        return self._elements[position - 1]
 
-@dataclass(slots=True)
-class _Scope:
-    """What an element hands down to those inside it."""
+    def _may_be_misnested(self, document: Document) -> bool:
+        if len(self.forms) > 1 and document.select("form form"):
+            return True
+        held = [self._scopes.of(node).form is not None for node in self._elements if node.tag in _CONTROLS]
+        return bool(self.forms) and not all(held) and sum(held) != misnesting.controls_between_form_tags(document.html)
 
-    depth: int
-    form: Form | None = None
-    disabled: bool = False
-    direction: str = "ltr"
-    options_disabled: bool = False
-    in_margin: bool = False
-    awaits_legend: bool = False  # a disabled fieldset spares its first legend
-
-
-class _Collector:
-    def __init__(self) -> None:
-        self._contents = Contents()
-        self._depth = 0
-        self._scopes = [_Scope(0)]
-        self._controls: list[tuple[Control, Form | None]] = []
-        self._select: Control | None = None
-        self._options: list[Option] = []
-        self._label: list[str] | None = None  # of the open option
-        self._label_is_value = False
-
-    def start(self, tag: Tag, unended_form: int | None) -> None:
-        self._depth += 1
-        name, scope = tag.name, self._scopes[-1]
-        if name == "legend" and scope.awaits_legend and scope.depth == self._depth - 1:
-            scope.awaits_legend = False
-            around_the_fieldset = self._scopes[-2]
-            self._own_scope().disabled = around_the_fieldset.disabled
-        if name not in _READ and name not in blockers.ELEMENTS and not _WORTH_READING.search(tag.source):
-            return
-        attributes = tag.attributes()
-        if attributes.get("dir", "").lower() in ("ltr", "rtl"):
-            self._own_scope().direction = attributes["dir"].lower()
-        if name == "form":
-            self._own_scope().form = self._contents.forms[tag.position] = Form(attributes, scope.in_margin)
-        owner = scope.form if unended_form is None else self._contents.forms[unended_form]
-        self._contents.signs.notice(tag, attributes, owner)
-        if owner and not owner.other_check:
-            owner.other_check = blockers.in_form(name, attributes)
-        if name in _CONTROLS:
-            self._controls.append((self._control(tag, attributes), owner))
-        elif name == "img" and owner:
-            self._contents.image_owners[tag.position] = owner
-        elif name in _MARGINS:
-            self._own_scope().in_margin = True
-        elif name == "base" and self._contents.base is None:
-            self._contents.base = attributes.get("href")
-        elif name == "fieldset" and "disabled" in attributes:
-            self._own_scope().disabled = self._own_scope().awaits_legend = True
-        elif name == "optgroup" and "disabled" in attributes:
-            self._own_scope().options_disabled = True
-        elif name == "option" and self._select:
-            self._end_option()
-            disabled = scope.options_disabled or "disabled" in attributes
-            value, label = attributes.get("value", ""), attributes.get("label", "")
-            self._options.append(Option(value, "selected" in attributes, disabled, label))
-            self._label, self._label_is_value = [], "value" not in attributes
-
-    def end(self, name: str) -> None:
-        if self._scopes[-1].depth == self._depth:
-            self._scopes.pop()
-        self._depth -= 1
-        if name == "option":
-            self._end_option()
-        elif name == "select" and self._select:
-            self._end_option()
-            self._select.options = tuple(self._options)
-            self._select, self._options = None, []
-
-    def text(self, source: str) -> None:
-        if self._label is not None:
-            self._label.append(resolve_references(source))
-
-    def finish(self) -> Contents:
-        by_id = {form.attributes.get("id"): form for form in reversed(self._contents.forms.values())}
+    def _hand_out(self, controls: list[tuple[Control, Form | None]]) -> None:
+        by_id = {form.attributes.get("id"): form for form in reversed(self.forms.values())}
         ticked: dict[tuple[Form, str], Control] = {}
-        for control, enclosing in self._controls:
+        for control, enclosing in controls:
             named = control.attributes.get("form")
             form = enclosing if named is None else by_id.get(named) if named else None
             if form is None or control.kind in NEVER_SENT:
@@ -120,38 +66,41 @@ class _Collector:
                 if earlier := ticked.get((form, control.name)):
                     earlier.checked = False
                 ticked[form, control.name] = control
-        return self._contents
 
-    def _own_scope(self) -> _Scope:
-        outer = self._scopes[-1]
-        if outer.depth < self._depth:
-            inherited = (outer.form, outer.disabled, outer.direction, outer.options_disabled, outer.in_margin)
-            self._scopes.append(_Scope(self._depth, *inherited))
-        return self._scopes[-1]
 
-    def _control(self, tag: Tag, attributes: dict[str, str]) -> Control:
-        kind, stated = tag.name, attributes.get("type", "").lower()
-        if kind == "input":
-            kind = stated if stated in _INPUT_KINDS else "text"
-        elif kind == "button":
-            kind = stated if stated in NEVER_SENT else "submit"
-        scope = self._scopes[-1]
-        disabled = scope.disabled or "disabled" in attributes
-        control = Control(kind, attributes.get("name", ""), attributes, disabled, scope.direction, tag.position)
-        if kind == "textarea":
-            control.value = resolve_references(tag.content or "").removeprefix("\n")
-        elif kind == "select":
-            self._select = self._select or control
-        else:
-            unstated = "on" if kind in BOXES else "Submit" if (tag.name, kind) == ("input", "submit") else ""
-            control.value = attributes.get("value", unstated)
-            control.checked = "checked" in attributes
-        return control
+def _control(node: Node, attributes: dict[str, str], scope: Scope, position: int) -> Control:
+    kind, stated = node.tag or "", attributes.get("type", "").lower()
+    if kind == "input":
+        kind = stated if stated in _INPUT_KINDS else "text"
+    elif kind == "button":
+        kind = stated if stated in NEVER_SENT else "submit"
+    disabled = scope.disabled or "disabled" in attributes
+    name = attributes.get("name", "")
+    control = Control(kind, name, attributes, disabled, scope.direction, position, node, scope.hidden)
+    if kind == "textarea":
+        control.value = node.text()
+    elif kind == "select":
+        control.options = _options(node)
+    else:
+        unstated = "on" if kind in BOXES else "Submit" if (node.tag, kind) == ("input", "submit") else ""
+        control.value = attributes.get("value", unstated)
+        control.checked = "checked" in attributes
+    return control
 
-    def _end_option(self) -> None:
-        if self._label is not None:
-            option, text = self._options[-1], re.sub(r"[ \t\n\f\r]+", " ", "".join(self._label)).strip(" ")
-            option.label = option.label or text
-            if self._label_is_value:
-                option.value = text
-            self._label = None
+
+def _options(select: Node) -> tuple[Option, ...]:
+    in_disabled_group = {node.mem_id for node in select.css("optgroup[disabled] option")}
+    has_scripts = select.css_matches("script")
+    options = []
+    for node in select.css("option"):
+        attributes = node.attributes
+        text = _SPACES.sub(" ", _text_without_scripts(node) if has_scripts else node.text()).strip(" ")
+        value = attributes["value"] or "" if "value" in attributes else text
+        disabled = "disabled" in attributes or node.mem_id in in_disabled_group
+        options.append(Option(value, "selected" in attributes, disabled, attributes.get("label") or text))
+    return tuple(options)
+
+
+def _text_without_scripts(option: Node) -> str:
+    nodes = option.traverse(include_text=True)
+    return "".join(node.text_content or "" for node in nodes if node.parent and node.parent.tag != "script")

@@ -88,7 +88,7 @@ def _rank(page: Page, form: Form, progress: Progress) -> tuple[int, ...]:
     return (
         form_choice.held(page, form, [*progress.unplaced_fields, *progress.unplaced_files]),
         any(
-            not (button_words.retreats(page, button) or button_words.runs_an_errand(page, button))
+            not (button_words.retreats(page, button) or button_words.is_secondary(page, button))
             for button in form.buttons
         ),
         not progress.is_solved and any(widget.form is form for widget in page.widgets),

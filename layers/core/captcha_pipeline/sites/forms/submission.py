@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from captcha_pipeline.base.urls import Url
+from captcha_pipeline.base.validation import printable
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import Job
 from captcha_pipeline.model.states import Reason
@@ -13,6 +14,8 @@ from captcha_pipeline.sites.forms.entries import Entry, Fields, Uploads, entry_l
 from captcha_pipeline.sites.forms.field_values import is_choice, lone_checkbox, takes_several
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.html import charsets
+
+_UNREADABLE = "\ufffd"  # what decoding leaves in place of bad bytes
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,7 +63,22 @@ def prepare(
         fix = "If a script posts the form, give submit_url."
         raise Permanent(Reason.BAD_FORM, f"the action of the form on {page.where} {error}. {fix}") from None
     enctype = JSON if as_json else enctype.lower() if enctype.lower() in (MULTIPART, PLAIN) else URLENCODED
-    return Submission(form, job.fields, button, url, enctype, charset or "utf-8")
+    submission = Submission(form, job.fields, button, url, enctype, charset or "utf-8")
+    if _UNREADABLE in page.html and not charsets.is_valid(page.body, page.charset):
+        _refuse_unreadable_values(page, submission, "" if job.submit_url else action)
+    return submission
+
+
+def _refuse_unreadable_values(page: Page, submission: Submission, action: str) -> None:
+    damaged = [entry.name for entry in submission.entries({}) if _UNREADABLE in entry.name + entry.value]
+    if damaged or _UNREADABLE in action:
+        what = f"its control {printable(damaged[0], 60)}" if damaged else "its form's action"
+        fix = "give that field's value in the job" if damaged else "give submit_url"
+        raise Permanent(
+            Reason.BAD_FORM,
+            f"{page.where} says that it is in {page.charset}, but {what} has bytes that are not, so the site would "
+            f"not get them back. Ask the site's owner to fix the page, or {fix}.",
+        )
 
 
 def _accepted_charsets(form: Form) -> list[str]:

@@ -14,24 +14,13 @@ from captcha_pipeline.sites.forms.controls import Control
 from captcha_pipeline.sites.forms.entries import NO_FILE, Upload
 
 Contents = Mapping[Attachment, bytes]
-_OFFICE = "application/vnd.openxmlformats-officedocument"
-_MORE_TYPES = {  # that Python's own table lacks, or gives otherwise than browsers
-    ".docx": f"{_OFFICE}.wordprocessingml.document",
-    ".xlsx": f"{_OFFICE}.spreadsheetml.sheet",
-    ".pptx": f"{_OFFICE}.presentationml.presentation",
-    ".odt": "application/vnd.oasis.opendocument.text",
-    ".ods": "application/vnd.oasis.opendocument.spreadsheet",
-    ".odp": "application/vnd.oasis.opendocument.presentation",
-    ".gz": "application/gzip",
-    ".m4a": "audio/mp4",
-    ".md": "text/markdown",
-    ".rtf": "application/rtf",
-    ".webp": "image/webp",
-}
-_OTHER_SPELLINGS = {
+_OTHER_SPELLINGS = {  # that sites write in `accept`
     "application/xml": "text/xml",
     "application/x-zip-compressed": "application/zip",
+    "audio/mp3": "audio/mpeg",
+    "audio/x-m4a": "audio/mp4",
     "image/jpg": "image/jpeg",
+    "image/pjpeg": "image/jpeg",
     "text/rtf": "application/rtf",
 }
 
@@ -82,17 +71,27 @@ def _require_fit(key: str, inputs: list[Control], attachments: tuple[Attachment,
 def _accepts(accept: str, file_name: str) -> bool:
     """As in browsers, what is neither an extension nor a media type is passed over."""
     given = (kind.partition(";")[0].strip().lower() for kind in accept.split(","))
-    kinds = {_OTHER_SPELLINGS.get(kind, kind) for kind in given if kind.startswith(".") or "/" in kind}
-    own = _content_type(file_name)
+    kinds = {_usual_spelling(kind) for kind in given if kind.startswith(".") or "/" in kind}
+    own = _usual_spelling(_content_type(file_name))
     by_type = kinds & {own, f"{own.partition('/')[0]}/*", "*/*"}
     return not kinds or bool(by_type) or file_name.lower().endswith(tuple(kinds))
 
 
+def _usual_spelling(media_type: str) -> str:
+    return _OTHER_SPELLINGS.get(media_type, media_type).replace("/x-", "/")
+
+
 def _content_type(file_name: str) -> str:
-    return _types().get(PurePosixPath(file_name).suffix.lower(), NO_FILE.content_type)
+    extension = PurePosixPath(file_name).suffix.lower()
+    if known := _pythons_types().get(extension):
+        return known
+    # Late, since the import is slow. Its table is far longer than Python's, but wrong for .xml and .mp4.
+    import mime_enum  # type: ignore[import-untyped]
+
+    return str(mime_enum.from_extension(extension) or NO_FILE.content_type)
 
 
 @cache
-def _types() -> dict[str, str]:
+def _pythons_types() -> dict[str, str]:
     """Not the system's table, so that every worker sends the same."""
-    return mimetypes.MimeTypes().types_map[True] | _MORE_TYPES
+    return mimetypes.MimeTypes().types_map[True]

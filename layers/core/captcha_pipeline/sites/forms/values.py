@@ -6,8 +6,7 @@ from datetime import date
 from decimal import ROUND_FLOOR, Decimal
 from math import isfinite
 
-from captcha_pipeline.sites.html.markup import SPACE
-
+_SPACE = " \t\n\f\r"
 TEXT_KINDS = ("text", "search", "tel", "url", "email", "password")
 _DAY = r"(?P<year>[0-9]{4})-(?P<month>[0-9]{2})-(?P<day>[0-9]{2})"
 _TIME = r"(?P<minute>(?:[01][0-9]|2[0-3]):[0-5][0-9])(?P<second>:[0-5][0-9](?:\.[0-9]{1,3})?)?"
@@ -26,8 +25,8 @@ def clean_value(kind: str, value: str, attributes: Mapping[str, str]) -> str:
     if kind in TEXT_KINDS:
         value = value.replace("\n", "").replace("\r", "")
         if kind == "email" and "multiple" in attributes:
-            return ",".join(address.strip(SPACE) for address in value.split(","))
-        return value.strip(SPACE) if kind in ("url", "email") else value
+            return ",".join(address.strip(_SPACE) for address in value.split(","))
+        return value.strip(_SPACE) if kind in ("url", "email") else value
     if kind in _MOMENTS:
         return _moment(kind, value)
     if kind == "number":

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.sites.forms.actions import Actions
 from captcha_pipeline.sites.forms.controls import Form
-from captcha_pipeline.sites.html.markup import Tag
 
 V2, V3 = CaptchaType.RECAPTCHA_V2, CaptchaType.RECAPTCHA_V3
 TURNSTILE, HCAPTCHA = CaptchaType.TURNSTILE, CaptchaType.HCAPTCHA
@@ -52,24 +51,22 @@ class Signs:
     _rendered: list[Widget] = field(default_factory=list)
     _v3_keys: dict[str, None] = field(default_factory=dict)
 
-    def notice(self, tag: Tag, attributes: dict[str, str], form: Form | None) -> None:
-        if tag.name == "script":
-            self._notice_script(attributes.get("src", "")[:2000], tag.content or "", form)
-        elif form:
+    def notice(self, tag: str, attributes: dict[str, str], form: Form | None, position: int) -> None:
+        if form:
             self.actions.notice_attributes(attributes, form)
         if "data-sitekey" not in attributes:
             return
         classes = attributes.get("class", "").split()
         types = tuple(captcha_type for name, captcha_type in _CLASSES.items() if name in classes)[:1]
         action = attributes.get("data-action") or None
-        is_bound = tag.name in ("button", "input")
+        is_bound = tag in ("button", "input")
         if types == (V2,) and is_bound:  # both versions bind to a button in the same way
             types = (V3, V2) if action else (V2, V3)
-        is_field = tag.name == "input" and attributes.get("type", "").lower() == "hidden"
+        is_field = tag == "input" and attributes.get("type", "").lower() == "hidden"
         token_field = attributes.get("name" if is_field else "data-response-field-name")
         invisible = is_bound or attributes.get("data-size") == "invisible"
         sitekey = attributes["data-sitekey"].strip()
-        self._elements.append(Widget(types, sitekey, form, invisible, action, token_field, position=tag.position))
+        self._elements.append(Widget(types, sitekey, form, invisible, action, token_field, position=position))
 
     def widgets(self) -> list[Widget]:
         drawn = {widget.sitekey for widget in self._elements}
@@ -77,11 +74,14 @@ class Signs:
         scripts = [Widget((V3,), key, is_script=True) for key in self._v3_keys]
         return [self._in_light_of_scripts(widget) for widget in self._elements + rendered + scripts]
 
-    def _notice_script(self, src: str, code: str, form: Form | None) -> None:
+    def notice_script(self, src: str, code: str, form: Form | None) -> None:
+        src = src[:2000]
         if vendor := next((name for name, address in _SCRIPTS.items() if address.search(src)), None):
             self.vendors.add(vendor)
         if vendor in ("recaptcha", "enterprise"):
             self._v3_keys.update(dict.fromkeys(_RENDER.findall(src)))
+        if "captcha" not in code and "turnstile" not in code:
+            return
         code = _COMMENT.sub("", code)
         self.actions.notice(code, form)
         for library, source in _RENDER_CALL.findall(code):

@@ -1,1 +1,1 @@
-"""Reading HTML: character sets, tags, nesting, links and selectors. Nothing here does I/O."""
+"""Reading HTML: character sets, the tree, links and visible words. Nothing here does I/O."""

@@ -1,43 +1,57 @@
-"""The character set that a page is read in, and the one that its form is sent in."""
+"""The character set that a page is read in, and the one that its form is sent in. Both follow the Encoding Standard."""
 
-import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
-import webencodings
+import endec
+from frostwork.encoding import resolve_label
+from w3lib.encoding import html_to_unicode
 
-from captcha_pipeline.sites.html.markup import Tag, tokens
-
-_CHARSET = re.compile(r"""charset\s*+=\s*+["']?([^\s"';]+)""", re.IGNORECASE)
-_META_WITHIN = 8192  # bytes
+# Only its top-level domain is read. It settles a doubtful guess for windows-1252: alone, "£5" would pass for Polish.
+_A_WESTERN_SITE = "https://example.fr/"
 
 
 def decode(body: bytes, content_type: str) -> tuple[str, str]:
-    """The text and its character set: the byte order mark's, the header's, a meta tag's, or else UTF-8."""
-    declared = _first_known(_CHARSET.findall(content_type)) or for_sending(_meta_labels(body)) or "utf-8"
-    text, encoding = webencodings.decode(body, declared)
-    return text, encoding.name
+    """The text and its character set: the one that the page states, else UTF-8 if it is that, else a guess."""
+    codec, text = html_to_unicode(content_type, body, url=_A_WESTERN_SITE)
+    return text, standard_name(codec).lower()
+
+
+def standard_name(charset: str) -> str:
+    return resolve_label(charset) or charset
 
 
 def for_sending(labels: Iterable[str]) -> str | None:
     """The first known character set, or UTF-8 in place of one in which ASCII is not itself."""
-    name = _first_known(labels)
+    name = next((known.lower() for known in map(resolve_label, labels) if known), None)
     return "utf-8" if name in ("utf-16le", "utf-16be", "replacement") else name
 
 
 def encode(text: str, charset: str) -> bytes:
     """As browsers do, writes a character that the set lacks as &#NNN;."""
-    encoded: bytes = webencodings.encode(text, charset, "xmlcharrefreplace")
-    return encoded
+    return endec.encode(_composed(text, charset), charset, "xmlcharrefreplace")
 
 
-def _first_known(labels: Iterable[str]) -> str | None:
-    return next((known.name for label in labels if label.isascii() and (known := webencodings.lookup(label))), None)
+def can_hold(charset: str, text: str) -> bool:
+    return _holds(charset, _composed(text, charset))
 
 
-def _meta_labels(body: bytes) -> Iterable[str]:
-    for token in tokens(body[:_META_WITHIN].decode("latin-1")):
-        if isinstance(token, Tag) and token.name == "meta":
-            attributes = token.attributes()
-            yield attributes.get("charset", "")
-            if attributes.get("http-equiv", "").lower() == "content-type":
-                yield from _CHARSET.findall(attributes.get("content", ""))
+def is_valid(body: bytes, charset: str) -> bool:
+    try:
+        endec.decode(body, charset)
+    except UnicodeError:
+        return False
+    return True
+
+
+def _composed(text: str, charset: str) -> str:
+    """A Mac may spell é as e and an accent, and the older sets have only the whole letter."""
+    return text if _holds(charset, text) else normalize("NFC", text)
+
+
+def _holds(charset: str, text: str) -> bool:
+    try:
+        endec.encode(text, charset)
+    except UnicodeError:
+        return False
+    return True
