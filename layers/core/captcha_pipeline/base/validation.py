@@ -1,10 +1,12 @@
 """The base of every model that reads a person's input, and its error messages."""
 
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import InitErrorDetails, PydanticCustomError
+from selectolax.lexbor import LexborHTMLParser, SelectolaxError
 
 
 class Problem(NamedTuple):
@@ -64,12 +66,11 @@ def printable(text: str, limit: int = 200) -> str:
     return shown + "..." if len(text) > limit else shown
 
 
+@lru_cache(maxsize=256)
 def _check_selector(selector: str) -> str:
-    import soupsieve  # late: most jobs have no selector, and the import is slow
-
     try:
-        soupsieve.compile(selector)
-    except (soupsieve.SelectorSyntaxError, NotImplementedError, RecursionError):
+        LexborHTMLParser("").css(selector)
+    except SelectolaxError:
         raise ValueError("should be a CSS selector, such as #contact") from None
     return selector
 
