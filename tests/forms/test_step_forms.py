@@ -63,6 +63,22 @@ def test_strict_does_not_confirm_a_filing_that_lacks_a_field():
         plans(step("<input name=a>"), step(WIDGET), strict=True, fields={"a": "1", "b": "2"})
 
 
+def test_strict_stops_at_the_step_whose_field_is_misspelt():
+    first = step("<input name=amount value=0><input name=phone1>")
+    with pytest.raises(Permanent, match=r'fields\.amout is no name or label of the form\. Did you mean "amount"'):
+        plans(first, strict=True, fields={"amout": "120"})
+    assert plans(first, strict=True, fields={"amount": "1", "amounts": "2", "phone2": "3", "town": "4"})
+
+
+def test_a_review_steps_edit_button_gives_way_and_its_cancel_button_does_not():
+    def review(caption):
+        return step(f"<button name=first>{caption}</button><button name=second>Confirm</button>")
+
+    assert bodies(plans(step(""), review("Edit"), type="none"))[1] == "second="
+    with pytest.raises(Permanent, match="2 buttons"):
+        plans(step(""), review("Cancel"), type="none")
+
+
 @pytest.mark.parametrize(("page", "cause"), [(SIGN_OUT, "no form that goes on"), (step("") * 2, "2 forms")])
 def test_a_step_with_no_one_form_is_refused(page, cause):
     with pytest.raises(Permanent, match=cause):

@@ -76,7 +76,7 @@ class Target(Model):
     action: Name | None = None
     image_selector: Selector | None = None
 
-    strict: StrictBool = False
+    strict: StrictBool = True
     post_as: Literal["form", "json"] = "form"
     csrf: Csrf | None = None
 

@@ -11,7 +11,7 @@ from captcha_pipeline.model.captcha_types import CaptchaType, Challenge
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.job import Job
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.sites.form_draft import Draft, draft_post, find_form
+from captcha_pipeline.sites.form_draft import Draft, draft_post
 from captcha_pipeline.sites.forms import challenges, descriptions, findings, steps
 from captcha_pipeline.sites.forms.entries import texts_of
 from captcha_pipeline.sites.forms.field_values import choices, is_choice
@@ -54,7 +54,7 @@ def plan_post(
     draft = draft_post(page, job, target, previous.progress if previous else None, contents)
     plan = _plan(page, job, target, draft, previous)
     if target.strict:
-        if found := _inspect(page, target, draft, plan):
+        if found := _inspect(page, draft, plan):
             raise Permanent(Reason.BAD_FIELD, str(found))
         if previous and not draft.submission.form.fields:
             _require_all_placed(plan)
@@ -65,7 +65,7 @@ def review(page: Page, job: Job, target: Target) -> dict[str, Any]:
     """What `strict` would refuse, and what would be sent. Raises what stops a job with or without `strict`."""
     draft = draft_post(page, job, target)
     plan = _plan(page, job, target, draft, None)
-    found = _inspect(page, target, draft, plan)
+    found = _inspect(page, draft, plan)
     return {
         "unknown_fields": list(found.unknown),
         "nearest": {key: near for key, near in found.unknown.items() if near},
@@ -73,15 +73,6 @@ def review(page: Page, job: Job, target: Target) -> dict[str, Any]:
         "bad_values": found.bad_values,
         "sent": descriptions.describe_entries(draft.names, plan.submission, plan.token_fields.names),
     }
-
-
-def unknown_fields(page: Page, job: Job, target: Target) -> dict[str, str | None]:
-    """The keys that the form lacks, each with the nearest field. No value is looked at. Raises Permanent."""
-    form = find_form(page, job, target)
-    if target.next_step or not (form and form.controls):
-        return {}
-    names = page.names_in(form)
-    return {key: names.nearest(key) for key in job.fields if not names.meanings(key) and key != job.token_field}
 
 
 def _plan(page: Page, job: Job, target: Target, draft: Draft, previous: Plan | None) -> Plan:
@@ -117,9 +108,8 @@ def _challenge(page: Page, job: Job, target: Target, draft: Draft) -> tuple[Chal
     return Challenge(job.type, page.url.public, image=source), token
 
 
-def _inspect(page: Page, target: Target, draft: Draft, plan: Plan) -> findings.Findings:
-    unknown = [] if target.next_step or not draft.names.groups else draft.filling.unknown
-    return findings.inspect(page, draft.names, draft.filling, plan.submission, plan.token_fields, unknown)
+def _inspect(page: Page, draft: Draft, plan: Plan) -> findings.Findings:
+    return findings.inspect(page, draft.names, draft.filling, plan.submission, plan.token_fields, draft.unknown_keys)
 
 
 def _require_all_placed(plan: Plan) -> None:
