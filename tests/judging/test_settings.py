@@ -24,7 +24,10 @@ def as_a_stack_gives_them(settings):
 
 
 def test_rules_come_back_from_a_stack_as_they_were(tmp_path):
-    settings = load(tmp_path, 'invalid = [{ json = { a.ok = false, n = 1 } }, { query = { e = "" }, status = 302 }]')
+    settings = load(
+        tmp_path,
+        'invalid = [{ json = { a.ok = false, n = 1 } }, { query = { e = "" }, status = 302 }]\nreceipt.url = "(a)"',
+    )
     assert as_a_stack_gives_them(settings).targets == settings.targets
     assert settings.targets["own"].invalid[0].json == {"a.ok": False, "n": 1}
 
@@ -39,6 +42,11 @@ def test_rules_come_back_from_a_stack_as_they_were(tmp_path):
         ),
         ("invalid = { query = {} }", "own.invalid: needs text"),
         ("invalid = { json = { a = [1] } }", "own.invalid.json.a: should be text, a number, true or false"),
+        ("receipt = { pattern = 'No. \\d+' }", "own.receipt.pattern: should put the receipt in parentheses"),
+        ("receipt = { url = '(' }", "own.receipt.url: should be a regular expression"),
+        ("receipt = { url = '(a)', selector = 'b' }", "own.receipt: takes selector, pattern or both"),
+        ("receipt = '#'", "own.receipt: should be a CSS selector"),
+        ("max_concurrent = 0", "own.max_concurrent: should be greater than or equal to 1"),
         ('ca_file = "absent.pem"', "absent.pem: No such file or directory"),
         ('ca_file = "pipeline.toml"', "should hold certificates in PEM form"),
         ("ca_file = true", "own.ca_file: should be the path of a PEM file"),

@@ -4,11 +4,19 @@ from contextlib import ExitStack
 import pytest
 
 from captcha_pipeline_testing.simulators import SimulatedProvider
+from tests.forms.site import Site, running
 from tests.portals.portal import PASSWORD, PASSWORD_ENV, SimulatedPortal
+from tests.portals.small_portal import SmallPortal
 from tests.promises.stage import Stage
 from tests.support.rig import Rig
 
 os.environ[PASSWORD_ENV] = PASSWORD  # at collection, since worker processes get the environment of their fork server
+
+
+@pytest.fixture
+def portal():
+    with running(Site()) as site:
+        yield SmallPortal(site)
 
 
 @pytest.fixture

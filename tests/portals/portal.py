@@ -55,6 +55,7 @@ class SimulatedPortal(Simulator):
         self.widget_at = steps if widget_at is None else widget_at
         self.home_html = home_html
         self.password = PASSWORD
+        self.has_one_session = False  # if so, each sign-in ends the others
         self.session_ids = []  # all that were ever given out
         self.provider = provider
         self._sessions = {}
@@ -152,6 +153,8 @@ class SimulatedPortal(Simulator):
         request.accepted = bool(session) and given == (USER, self.password, session.csrf_token)
         if not request.accepted:
             return self._sign_in_page("<p>Wrong user or password.</p>")
+        if self.has_one_session:
+            self._sessions.clear()
         return Response(303, headers={"Location": "/home", **self._new_session(USER)[1]})
 
     def _form(self, session):

@@ -94,6 +94,34 @@ def test_an_outage_of_the_sign_in_holds_nothing(make_portal_stage):
     assert (stage.state(), len(stage.site.sign_ins())) == ("succeeded", 5)
 
 
+def test_a_wrong_password_that_is_answered_with_500_is_sent_three_times(make_portal_stage):
+    stage = make_portal_stage(portal=ONE_STEP)
+    stage.site.inject("sign_in", Status(500), times=None)
+    stage.send(*map(stage.site.job, "abcde"))
+    for _ in range(8):
+        stage.drain()
+        stage.outlast_leases()
+        stage.pipeline.sweep()
+    assert (len(stage.site.sign_ins()), "such as 500" in hold_detail(stage.rig)) == (3, True)
+
+
+@pytest.mark.parametrize("signed_out", ["redirect", "blank", 403])
+def test_where_sessions_end_each_other_the_hold_names_max_concurrent(make_portal_rig, signed_out):
+    keys = {"target": {"max_concurrent": 2}, "breakers": {"target_misses": 1}}
+    rig = make_portal_rig({**ONE_STEP, "signed_out": signed_out}, **keys)
+    rig.site.has_one_session = True
+    solve = rig.provider.hold("submit")
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(rig.new_pipeline().process, Delivery("a", json.dumps(rig.site.job("a"))))
+        try:
+            solve.wait()
+            rig.deliver(rig.site.job("b"))
+        finally:
+            solve.release()
+    assert ([filing.job_id for filing in rig.site.filings()], rig.job("a").state) == (["b"], "unknown")
+    assert "Set max_concurrent = 1" in hold_detail(rig)
+
+
 def kill_in_mid_sign_in(stage):
     hold = stage.site.hold("sign_in", after=True, then=Reset())
     worker = stage.start_worker()

@@ -126,6 +126,13 @@ def test_a_sign_in_that_gets_no_answer_is_an_outage(portal, endpoint, fault, rea
     assert client.file() is Verdict.ACCEPTED
 
 
+def test_a_command_without_a_database_also_stops_after_three_sign_ins_that_are_answered_500(portal):
+    portal.inject("sign_in", Status(500), times=None)
+    client = Client(portal)
+    assert [client.failure().reason for _ in range(5)] == ["page_error"] * 3 + ["target_held"] * 2
+    assert len(portal.sign_ins()) == 3
+
+
 def test_one_jobs_missing_page_is_no_refusal(portal):
     client = Client(portal)
     assert client.failure(pageurl=f"{portal.url}/typo").reason == "page_error"

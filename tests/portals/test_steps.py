@@ -45,10 +45,13 @@ def test_each_step_gets_its_own_fields_and_files_and_one_solve_serves_all(make_p
     assert len({step.headers["Idempotency-Key"] for step in steps}) == 3
 
 
-def test_a_key_that_no_step_took_is_named(make_portal_rig):
+def test_a_key_that_no_step_took_is_named_and_stops_the_next_job_that_has_it(make_portal_rig):
     rig = make_portal_rig()
     rig.deliver(rig.site.job("a", fields={"reference": "R-1", "Note 9": "lost"}))
     assert rig.job("a").detail.endswith("not sent, since no step had such a control: fields.Note 9")
+    rig.deliver(rig.site.job("b", fields={"reference": "R-2", "Note 9": "lost"}))
+    rig.deliver(rig.site.job("c", fields={"reference": "R-3"}))
+    assert (rig.job("b").reason, [filing.job_id for filing in rig.site.filings()]) == ("bad_field", ["a", "c"])
 
 
 @pytest.mark.parametrize("file", ["missing.pdf", "notes.txt", {"path": "a.pdf", "sha256": "0" * 64}, "../a.pdf"])

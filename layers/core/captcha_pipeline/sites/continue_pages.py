@@ -8,7 +8,8 @@ from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.forms.submission import Submission, prepare
 
 _PROTOCOL_FIELDS = ({"SAMLResponse"}, {"SAMLRequest"}, {"SAMLart"}, {"wresult"}, {"id_token"}, {"code", "state"})
-_SENDS_ITSELF = re.compile(r"\.submit\b|submit\.call\(")
+# A script sends the form, or its button is there only for browsers without scripts.
+_SENDS_ITSELF = re.compile(r"\.submit\b|submit\.call\(|(?is:<noscript.{0,500}?(?:<button|type=.?submit))")
 _CONTINUE = re.compile(
     r"(?i)\b(?:continue[r]?|proceed|weiter|fortfahren|continuar?|doorgaan|fortsätt|dalej|продолжить)\b|続行|继续"
 )

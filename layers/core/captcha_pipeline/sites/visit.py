@@ -17,6 +17,7 @@ from captcha_pipeline.model.verdict import PostResult, Verdict
 from captcha_pipeline.sites import post_plan
 from captcha_pipeline.sites.account import Account
 from captcha_pipeline.sites.attachments import read_attachments
+from captcha_pipeline.sites.dropped_keys import DroppedKeys
 from captcha_pipeline.sites.forms import challenges
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.lookup import Finding, Search
@@ -36,11 +37,13 @@ class Visit:
         http_timeout: float,
         account: Account | None = None,
         files: FileSource | None = None,
+        dropped: DroppedKeys | None = None,
     ) -> None:
         if target.sign_in and not account:
             raise ValueError("a target with a sign-in is visited through Visits")
         self._job, self._target, self._http_timeout = job, target, http_timeout
         self._account, self._files = account, files
+        self._dropped = dropped or DroppedKeys()
         self._fetcher = Fetcher(target)
         self._pages: list[Page] = []  # one for each step so far
         self._load_failure: Failure | None = None
@@ -103,6 +106,8 @@ class Visit:
         plan = self._plan(deadline)
         if self._account:
             plan = self._without_leftovers(plan, self._account, deadline)
+        if self._target.strict:
+            self._dropped.refuse_another(self._pages[-1], plan)
         challenge = self.picture(plan.challenge, deadline) if isinstance(plan.challenge, Url) else plan.challenge
         self._unsent = plan
         return challenge
@@ -134,6 +139,7 @@ class Visit:
             return result
         self._is_reusable = result.verdict is Verdict.ACCEPTED
         if self._is_reusable and plan.unplaced:
+            self._dropped.note(self._pages[-1], plan)
             keys = printable(", ".join(plan.unplaced))
             return replace(result, caveat=f"not sent, since no step had such a control: {keys}")
         return result

@@ -54,6 +54,13 @@ def end_sign_in(tx: Transaction, turn: Turn, result: Result, detail: str) -> Non
     )
     if result is Result.REFUSED:  # even from a worker whose turn has passed to another
         _refuse(tx, turn.target, detail)
+    elif result is Result.UNCONFIRMED and _has_too_many(tx, turn.target):
+        _refuse(tx, turn.target, TOO_MANY_UNCONFIRMED)
+
+
+def _has_too_many(tx: Transaction, target: str) -> bool:
+    query = "SELECT FROM captcha_sign_ins WHERE target = %s AND turn_id IS NULL AND unconfirmed >= %s"
+    return bool(tx.fetch(query, [target, MAX_UNCONFIRMED]))
 
 
 def _refuse(tx: Transaction, target: str, detail: str) -> None:

@@ -1,0 +1,224 @@
+"""What looks like a success, a refusal or a next step, and proves none."""
+
+import tomllib
+
+import pytest
+
+from captcha_pipeline.model.verdict import Verdict
+from tests.forms.site import form, redirect, reply, soon
+from tests.judging.offline import judged, page_of, target_with
+
+ACCEPTED, REFUSED, UNCONFIRMED = Verdict.ACCEPTED, Verdict.REFUSED, Verdict.UNCONFIRMED
+FORM = form("<input name=item>")
+SIGN_IN = "<form method=post><input name=u><input type=password name=p></form>"
+
+
+def verdict_of(html, blank=FORM, **rules):
+    return judged(target_with(**rules), page_of(blank), html).verdict
+
+
+@pytest.mark.parametrize(
+    ("text", "html", "is_proof"),
+    [
+        ("successful", "Your booking was unsuccessful.", False),
+        ("successful", "Your booking was un<b>successful</b>.", False),
+        ("successful", "Your booking was un&shy;successful.", False),
+        ("successful", "<p class=unsuccessful>", False),
+        ("successful", "It was not successful.", False),
+        ("approved", "Status: non-approved", False),
+        ("accepted", '{"status": "not_accepted"}', False),
+        ("sent", "It couldn\u2019t be sent.", False),
+        ("gültig", "Die Buchung ist ungültig.", False),
+        ("успешно", "Оплата прошла безуспешно", False),
+        ("완료", "접수 미완료", False),
+        ("成功", "提交不成功", False),
+        ("1 filing", "11 filings failed", False),
+        ("successful", "An unsuccessful try, and then a successful one.", True),
+        ("success", "Sent successfully.", True),
+        ("Received", "<span>Status</span><span>Received</span>", True),
+        ("Received", "<table><tr><td>No<td>Received</table>", True),
+        ("enregistrement", "Merci pour l'enregistrement", True),
+        ("成功", "提交成功", True),
+        ("完了", "送信が完了しました", True),
+        ("สำเร็จ", "ส่งสำเร็จ", True),
+    ],
+)
+def test_a_phrase_counts_where_a_word_starts(text, html, is_proof):
+    assert verdict_of(html, success={"text": text}) is (ACCEPTED if is_proof else UNCONFIRMED)
+
+
+NOTE = "<p class=note id=n>Done</p>"
+HIDDEN = [
+    f"<div hidden>{NOTE}</div>",
+    f"<div style='color: red; DISPLAY : None !important'>{NOTE}</div>",
+    f"<span style=visibility:hidden>{NOTE}</span>",
+    f"<div class='alert d-none'>{NOTE}</div>",
+    f"<dialog>{NOTE}</dialog>",
+    f"<style>/* x {{ */ #good, #other {{ color: red; display: none }}</style><div id=good>{NOTE}</div>",
+    "<div data-success='Done'></div><meta name=description content=Done><a title=Done></a>",
+]
+SHOWN = [
+    f"<body style='display:none'>{NOTE}",
+    f"<div class='hidden md:block'>{NOTE}</div>",
+    f"<dialog open>{NOTE}</dialog>",
+    f"<style>.box {{ display: none }}</style><div class=box style='display: block'>{NOTE}</div>",
+    f"<style>.box {{ display: none }} .open {{ display: block }}</style><div class='box open'>{NOTE}</div>",
+    f"<style>@media print {{ a {{ color: red }} .box {{ display: none }} }}</style><div class=box>{NOTE}</div>",
+]
+
+
+@pytest.mark.parametrize("rule", [{"text": "Done"}, {"selector": ".note"}, {"text": 'id="n"'}], ids=str)
+def test_what_is_hidden_proves_nothing(rule):
+    for key, verdict in {"success": ACCEPTED, "failure": REFUSED, "next_step": Verdict.NEXT_STEP}.items():
+        verdicts = [verdict_of(html + FORM, **{key: rule}) for html in HIDDEN + SHOWN]
+        assert verdicts == [UNCONFIRMED] * len(HIDDEN) + [verdict] * len(SHOWN), key
+
+
+def test_a_hidden_part_of_the_form_can_hold_errors_but_no_success():
+    dialog = f"<div hidden>{NOTE}{FORM}</div>"
+    assert [verdict_of(dialog, **{key: {"text": "Done"}}) for key in ("success", "failure")] == [UNCONFIRMED, REFUSED]
+
+
+def test_the_note_that_a_result_page_hides_casts_no_doubt_on_the_one_that_it_shows():
+    html = "<p>Done</p><p hidden>Try again</p>"
+    assert verdict_of(html, success={"text": "Done"}, failure={"text": "Try again"}) is ACCEPTED
+
+
+def test_a_reply_that_is_too_deep_to_read_is_in_doubt_and_says_why():
+    result = judged(target_with(success={"text": "Done"}), page_of(FORM), "<div>" * 20_000 + "Done")
+    assert (result.verdict, "nested too deeply" in result.detail) == (UNCONFIRMED, True)
+
+
+PREFIX, EXACT, BARE = {"redirect": "/orders"}, {"redirect": "/orders/create"}, {"status": [200, 201, 302]}
+
+
+@pytest.mark.parametrize(
+    ("success", "answer", "why_not"),
+    [
+        (PREFIX, redirect("/orders"), None),
+        (PREFIX, redirect("/orders/17"), None),
+        (PREFIX, redirect("/orders/17;jsessionid=A1"), None),
+        (EXACT, redirect("/orders/create"), None),
+        (PREFIX, redirect("/orders/create"), "the form's own page"),
+        (PREFIX, redirect("/orders/create/?errors=1"), "the form's own page"),
+        (PREFIX, redirect("/orders/create;jsessionid=A1"), "the form's own page"),
+        (PREFIX, redirect("/orders/check"), "the form's own page"),
+        (PREFIX, redirect("/orders/members"), "a sign-in page"),
+        (PREFIX, redirect("/orders/login"), "a sign-in page"),
+        (BARE, redirect("/orders/17"), None),
+        (BARE, reply(), None),
+        (BARE, reply('{"id": 17}'), None),
+        (BARE, reply("OK", content_type="text/plain"), None),
+        (BARE, reply("<h1>Created</h1>", 201), None),
+        (BARE, reply("That name is taken."), "no web page"),
+        (BARE, reply(Refresh="0; url=/orders/17"), None),
+        (BARE, redirect("/orders/create"), "the form's own page"),
+        (BARE, redirect("/orders/members"), "a sign-in page"),
+        (BARE, redirect("http://127.0.0.1:1/sso/start"), "a sign-in page"),
+    ],
+)
+def test_a_prefix_or_a_status_does_not_confirm_the_way_back(site, success, answer, why_not):
+    site.routes |= {"/orders/create": reply(FORM), "/orders/check": redirect("/orders/create"), "/send": answer}
+    site.routes |= {"/orders/members": reply(SIGN_IN), "/orders/17": reply("Order 17")}
+    result = site.submit(path="/orders/create?lang=en", rules={"success": success})
+    assert (result.verdict, len(site.posts)) == (UNCONFIRMED if why_not else ACCEPTED, 1)
+    assert (why_not or "") in result.detail
+
+
+@pytest.mark.parametrize(("status", "verdict"), [(403, REFUSED), (419, REFUSED), (422, Verdict.INVALID)])
+def test_the_rule_that_an_unexplained_error_proposes_can_be_pasted(site, status, verdict):
+    site.routes["/send"] = reply("No", status)
+    rule = site.submit().detail.partition(", add ")[2]
+    assert site.submit(rules=tomllib.loads(rule)).verdict is verdict
+
+
+@pytest.mark.parametrize(("rules", "may_help"), [({}, False), ({"failure": {"status": 405}}, True)])
+def test_only_a_rule_has_a_post_retried_that_reached_no_application(site, rules, may_help):
+    site.routes["/send"] = reply("No", 405)
+    result = site.submit(rules=rules)
+    assert (result.verdict, result.retry_may_help) == (REFUSED, may_help)
+
+
+def step(inside, action="/send"):
+    return f"<form method=post action={action}>{inside}</form>"
+
+
+FIRST = "<input name=a><input name=b><input type=hidden name=csrf value={}><input type=hidden name=step value={}>"
+BUTTON_ONLY = "<input type=hidden name=csrf value={}><button>{}</button>"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "goes_on"),
+    [
+        (FIRST.format("x", 1), step("<input name=c>"), True),
+        (FIRST.format("x", 1), step(FIRST.format("y", 2)), True),
+        (FIRST.format("x", 1), step(FIRST.format("y", 1) + "<input name=c>"), True),
+        (FIRST.format("x", 1), step(FIRST.format("y", 1) + "<button name=confirm value=1>File</button>"), True),
+        (FIRST.format("x", 1), step(BUTTON_ONLY.format("y", "File")), True),
+        (BUTTON_ONLY.format("x", "Start"), step(BUTTON_ONLY.format("y", "File")), True),
+        (BUTTON_ONLY.format("x", "File"), step(BUTTON_ONLY.format("y", "File")), False),
+        (FIRST.format("x", 1), step(FIRST.format("y", 1)), False),
+        (FIRST.format("x", 1), step(FIRST.format("y", 1) + "<input type=hidden name=last value=7>", "/send/8"), False),
+        (FIRST.format("x", 1), step(FIRST.format("y", 1) + "<input type=checkbox name=copy>"), False),
+        (FIRST.format("x", 1), step(FIRST.format("y", 1).replace("<input name=b>", "")), False),
+        (FIRST.format("x", 1), step("<button>Sign out</button>", "/logout"), False),
+        (FIRST.format("x", 1), "", False),
+        (FIRST.format("x", 1), "Thank you" + step("<input name=c>"), False),
+    ],
+    ids=range(14),
+)
+def test_a_next_step_needs_a_form_that_was_not_posted_and_no_success(site, first, second, goes_on):
+    site.routes["/send"] = reply(f"<h1>Please review</h1>{second}")
+    rules = {"next_step": {"text": "Please review"}, "strict": False}
+    result = site.submit(step(first), rules=rules, type="none", fields={"c": "1"})
+    assert (result.verdict, len(site.posts)) == (Verdict.NEXT_STEP if goes_on else UNCONFIRMED, 1), result.detail
+
+
+@pytest.mark.parametrize(
+    ("status", "shown", "verdict"),
+    [
+        (422, step("<input name=c>"), Verdict.NEXT_STEP),
+        (422, step("<input name=a>"), REFUSED),
+        (422, "", UNCONFIRMED),
+        (403, step("<input name=c>"), UNCONFIRMED),
+        (200, "<p>Try again" + step("<input name=c>"), REFUSED),
+    ],
+)
+def test_a_step_may_come_as_422_and_loses_to_a_refusal(site, status, shown, verdict):
+    site.routes["/send"] = reply(f"<h1>Step 2 of 3</h1>{shown}", status)
+    rules = {"next_step": {"text": "Step"}, "failure": {"text": "Try again"}}
+    assert site.submit("<h1>Step 1 of 3</h1>" + step("<input name=a>"), rules=rules, type="none").verdict is verdict
+
+
+def test_a_confirmation_that_offers_the_first_step_again_ends_the_attempt(site):
+    replies = iter([step("<input name=c>"), step("<input name=a>")])
+    site.routes["/send"] = lambda handler: reply(f"<p>Please review {len(site.posts)}{next(replies)}")(handler)
+    visit, verdicts = site.visit(step("<input name=a>"), rules={"next_step": {"text": "review"}}, type="none"), []
+    for _ in range(2):
+        visit.open(soon())
+        verdicts.append(visit.post(None, soon()).verdict)
+    assert verdicts == [Verdict.NEXT_STEP, UNCONFIRMED]
+
+
+CONFIRMATION = """<p class=ref>Last time: F-16</p><p class=ref hidden>F-0</p>
+    <p class=ref>Filed as <b>F-17</b>, today</p><table><tr><th>Case</th><td>2027/44</td></table>"""
+
+
+@pytest.mark.parametrize(
+    ("rule", "receipt"),
+    [
+        (".ref", "Filed as F-17, today"),
+        ({"selector": ".ref", "pattern": r"(F-\d+)"}, "F-17"),
+        ({"pattern": r"(F-\d+)"}, "F-17"),
+        ({"pattern": r"Case (\S+)"}, "2027/44"),
+        ({"selector": ".ref", "pattern": r"Ticket (\d+)"}, None),
+        ({"url": "/cases/([^/]+)/"}, "A 17"),
+        ({"url": r"[?&]no=(\d+)"}, "44"),
+        ({"url": r"jsessionid=(\w+)"}, None),
+    ],
+)
+def test_a_receipt_is_the_first_group_of_its_pattern_in_what_is_new(site, rule, receipt):
+    site.routes["/send"] = redirect("/cases/A%2017/done;jsessionid=S1?no=44")
+    site.routes["/cases/A%2017/done;jsessionid=S1"] = reply(f"Thank you{CONFIRMATION}")
+    result = site.submit(f"<p class=ref>Last time: F-16</p>{FORM}", rules={"receipt": rule})
+    assert (result.verdict, result.receipt) == (ACCEPTED, receipt)
