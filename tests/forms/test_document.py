@@ -14,10 +14,12 @@ TOO_DEEP = {
     "in a template": "<template>" + "<div>" * 100_000,
     "between a table's rows": "<table>" + "<div>" * 100_000,
     "in tables": "<table><tr><td>" * 30_000,
+    "in copies of open formatting": "".join(f"<p><b id={number}>A" for number in range(2400)),
     "deep and very long": "<div>" * 4000 + "<p>" * 1_000_000,
 }
 LONG = {
     "rows with no end tags": "<table>" + "<tr><td><font size=1>A<td><b>B" * 6000 + "</table>",
+    "cells whose fonts differ": "<table>" + "".join(f"<tr><td><font id={n}>A" for n in range(500)) + "</table>",
     "options with no end tags": "<select>" + "<option>A" * 12_000 + "</select>",
     "tags in a script": "<script>" + "'<div>'," * 12_000 + "</script>",
     "a list that forgets one end tag a row": "<div><span>A</span>" * 3000,

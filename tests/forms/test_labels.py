@@ -108,6 +108,7 @@ def test_a_key_may_be_the_controls_label(site, inside):
         (BOX, {"Keep me posted": "Y"}, "b=ok"),
         (BOX, {"b": "perhaps"}, "b=perhaps"),
         (RAILS_BOX, {"b": "no"}, "b=off"),
+        (RAILS_BOX, {"b": False}, "b=off"),
         (RAILS_BOX, {"b": "yes"}, "b=off&b=ok"),
         ("<input type=checkbox name=b value=no>", {"b": "NO"}, "b=no"),
         ("<input type=checkbox name=b value=0>", {"b": 0}, "b=0"),

@@ -46,12 +46,13 @@ class Captions:
         if loose := self._loose_label(first):
             return _tidy([loose])
         row = self._tables.of_row(first.node)
+        is_inside_the_row = True
         for group in islice(ancestors(first.node), _MAX_CLIMB):
             attributes = attributes_of(group)
+            is_inside_the_row &= group.tag not in ("td", "th", "dd")
             if group.tag == "fieldset" or attributes.get("role") in ("group", "radiogroup"):
                 legends = [words_in(child) for child in islice(group.iter(), 10) if child.tag == "legend"]
                 stated = [*legends[:1], *self._accessible_names(attributes)]
-                is_inside_the_row = group.css_first("td, dd") is None
                 return _tidy([*stated, row] if is_inside_the_row else [row, *stated])
         return _tidy([row])
 

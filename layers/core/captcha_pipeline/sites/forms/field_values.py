@@ -93,7 +93,10 @@ def _rival(rivals: dict[Control | None, tuple[str, Value]], meant: Meant) -> str
 
 def _true_or_false(page: Page, controls: list[Control], key: str, value: bool) -> Value:
     """Only a checkbox, a button or a file input can be on or off. For the rest it is a word."""
-    if any(control.kind in ("checkbox", "file", *SUBMIT_BUTTONS) for control in controls):
+    kinds = {control.kind for control in controls}
+    if "checkbox" in kinds:
+        return value or tuple(_hidden_values(controls)) or False
+    if not kinds.isdisjoint(("file", *SUBMIT_BUTTONS)):
         return value
     word = "true" if value else "false"
     if not is_choice(controls):
