@@ -14,10 +14,7 @@ _PIECE = re.compile(r"(?:<?[^<]++|<){1,1000}+")
 _FORMATTING = re.compile(r"(?i)<(/?)((?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s>])[^<>]*+)")
 _MAX_COPIES = 100  # elements made for each tag
 _MARK = "end-of-this-piece"
-_CLOSED_AFTER  # Each paragraph gets a copy of every formatting element that was left open, unless three like it are there already.
-_FORMATTING = re.compile(r"(?i)<(/?)((?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s>])[^<>]*+)")
-_MAX_COPIES = 100  # elements made for each tag
-_MARK = re.compile(rf"{_MARK}[^<]*+((?:</[^>]++>)*+)")
+_CLOSED_AFTER_MARK = re.compile(rf"{_MARK}[^<]*+((?:</[^>]++>)*+)")
 
 
 def parse(html: str) -> LexborHTMLParser:
