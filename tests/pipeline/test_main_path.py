@@ -132,7 +132,6 @@ def test_polls_come_no_later_than_the_cadence(make_rig, monkeypatch):
         ("provider", "submit", Code("ERROR_SERVER_ERROR"), "provider_error", 1),
         ("provider", "submit", Unsolvable(), "unsolvable", 2),
         ("site", "post", Refuse(), "post_refused", 2),
-        ("site", "post", Status(403), "post_refused", 2),
     ],
 )
 def test_a_transient_failure_is_retried_in_a_new_session(rig, side, endpoint, fault, reason, solves):

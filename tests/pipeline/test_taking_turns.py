@@ -10,6 +10,7 @@ from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline.store import backlog, claims, upkeep
 from captcha_pipeline.store.slots import Slot
+from captcha_pipeline.store.waiters import BacklogReading
 from captcha_pipeline_testing.simulators import Code, KeepPending, Status
 
 
@@ -167,7 +168,7 @@ def test_admission_reads_few_rows_of_a_backlog_that_postgres_has_no_statistics_f
     steps = [
         (claims.claim_next, Slot(Lane(CaptchaType.NONE, "")), claims.Wanted()),
         (claims.claim_next, Slot(Lane(CaptchaType.NONE, "")), claims.Wanted(among=["job-9"])),
-        (backlog.read,),
+        (lambda tx: BacklogReading(tx).get(),),
         (backlog.wake, ["job-7"]),
         (backlog.targets_with_work,),
         (upkeep.handle_overdue,),

@@ -14,7 +14,7 @@ from tests.promises.test_state_machine import EXAMPLES, explore
 FAULTS = {
     "fencing: any worker may write": (Record.is_leased_to, " and (self.fence, self.slot_id) == (fence, slot_id)", ""),
     "fencing: a job that has moved on takes a late failure": (Record.is_leased_to, "self.is_leased and ", ""),
-    "leases: a post after the lease": (attempts._lock_leased, " or record.is_overdue(tx.clock)", ""),
+    "leases: a post after the lease": (attempts._leased, " or record.is_overdue(tx.clock)", ""),
     "leases: a message ends a live lease": (arrival.receive, " and record.is_overdue(at.now)", ""),
     "leases: the sweeper ends a live lease": (upkeep.handle_overdue, "<= statement_timestamp()", "IS NOT NULL"),
     "leases: a lost post is retried": (transitions._expire_lease, "record.state is State.POSTING", "False"),
@@ -23,8 +23,8 @@ FAULTS = {
     "wakes: a lost one is never replaced": (backlog.wake, "clock_timestamp() + %s", "clock_timestamp() + 999 * %s"),
     "wakes: none for a failed job": (upkeep.handle_overdue, "backlog.wake(tx, failed)", "pass"),
     "slots: freed while the task runs": (slots.release, "if slot.may_be_running", "if False"),
-    "slots: they end with the lease": (slots.begin_submit, "timing.http_timeout + timing.task_lifetime", "200"),
-    "slots: standby submits at once": (slots.begin_submit, 'not mine.rows[0]["fits"]', "False"),
+    "slots: they end with the lease": (slots.begin_submit, "timing.task_lifetime", "185"),
+    "slots: standby submits at once": (slots.begin_submit, "provider.threads", "99"),
     "slots: one too many": (admission.reason_to_wait, "> settings.provider.threads", "> settings.provider.threads + 1"),
 }
 

@@ -14,7 +14,8 @@ from captcha_pipeline.model.delivery import Delivery, Done, Retry
 from captcha_pipeline.model.failures import LeaseLost, Wait
 from captcha_pipeline.model.job import parse_message
 from captcha_pipeline.model.verdict import PostResult, Verdict
-from captcha_pipeline.rules.admission import Lane
+from captcha_pipeline.rules.attempt_ends import failure_from
+from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline.store import attempts, claims, intake, slots
 from captcha_pipeline.store.claims import Claim, Wanted
 from tests.chaos.sqs import Sqs
@@ -69,7 +70,7 @@ class StoreWorkers:
         elif worker.post and worker.post.verdict is Verdict.ACCEPTED:
             self.finish(worker, lambda: self.step(attempts.record_success, claim, worker.post, twice=twice))
         elif worker.post or failure:
-            self.give_up(worker, attempts.failure_from(worker.post) if worker.post else failure, twice)
+            self.give_up(worker, failure_from(worker.post) if worker.post else failure, twice)
         else:
             try:
                 self.go_further(worker, verdict, twice)
@@ -83,12 +84,13 @@ class StoreWorkers:
     def go_further(self, worker, verdict, twice):
         slot = worker.claim.slot
         if worker.has_token:
-            if not self.step(attempts.begin_post, worker.claim, twice=twice):
+            quiet = self.step(attempts.begin_post, worker.claim, twice=twice)
+            slot.is_open = False
+            if not quiet:
                 self.post(worker, verdict, twice)
         elif slot.may_be_running:
             self.tasks.pop(slot.id, None)
-            self.step(slots.close_solved, slot, twice=twice)
-            slot.may_be_running, slot.is_open, worker.has_token = False, False, True
+            slot.may_be_running, slot.is_solved, worker.has_token = False, True, True
         elif isinstance(self.step(slots.begin_submit, slot, twice=twice), Deadline):
             slot.may_be_running, self.tasks[slot.id] = True, self.now + self.settings.timing.task_lifetime
             assert len(self.tasks) <= self.settings.provider.threads, "over the plan"

@@ -22,7 +22,7 @@ def thaw(worker):
 
 
 @either_clock
-@pytest.mark.parametrize("step", ["begin_submit", "record_task", "close_solved", "begin_post"])
+@pytest.mark.parametrize("step", ["begin_submit", "record_task", "begin_post"])
 def test_a_thawed_worker_neither_posts_nor_overwrites_its_successors_result(stage, step, clock_skips):
     worker = freeze_at(stage, (step, "before"), clock_skips)
     stage.finish()

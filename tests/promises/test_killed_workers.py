@@ -10,7 +10,6 @@ AROUND_COMMITS = {
     "claim": [("succeeded", 1, 1), ("succeeded", 1, 1)],
     "begin_submit": [("succeeded", 1, 1), ("succeeded", 1, 1)],
     "record_task": [("succeeded", 2, 1), ("succeeded", 2, 1)],
-    "close_solved": [("succeeded", 2, 1), ("succeeded", 2, 1)],
     "begin_post": [("succeeded", 2, 1), ("unknown", 1, 0)],
     "record_success": [("unknown", 1, 1), ("succeeded", 1, 1)],
 }
@@ -94,7 +93,7 @@ def test_a_kill_between_committing_a_wake_and_sending_it_strands_nothing(make_st
     stage = make_stage(simulate={"threads": 1})
     hold = stage.provider.hold("poll")
     stage.send("a", "b")
-    worker = stage.start_worker(("close_solved", "committed"), wait=False)
+    worker = stage.start_worker(("begin_post", "committed"), wait=False)
     hold.wait()
     stage.invoke()
     hold.release()
@@ -102,7 +101,7 @@ def test_a_kill_between_committing_a_wake_and_sending_it_strands_nothing(make_st
     assert (stage.rig.job("b").awaits, len(stage.queue.messages)) == ("wake", 1)
     kill(worker)
     stage.finish()
-    assert sorted(post.job_id for post in stage.site.posts()) == ["a", "b"]
+    assert ([post.job_id for post in stage.site.posts()], stage.rig.job("a").state) == (["b"], "unknown")
 
 
 @pytest.mark.parametrize("sweep_first", [False, True])

@@ -18,12 +18,13 @@ from captcha_pipeline.model.failures import Permanent, Transient, Wait
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.model.verdict import Verdict
 from captcha_pipeline.store import backlog, decisions, upkeep
+from captcha_pipeline.store.decision_log import Order
 from tests.promises.store_workers import StoreWorkers, Worker
 
 THREADS = 2
 EXAMPLES = 25
 JOBS = {"a": "plain", "b": "plain", "c": "idempotent"}
-TABLES = ("bodies", "jobs", "results", "history", "rejections", "tasks", "gates", "targets", "starts")
+TABLES = ("bodies", "jobs", "results", "history", "rejections", "tasks", "gates", "targets", "starts", "seats")
 VERDICTS = [*Verdict, Verdict.REFUSED, Verdict.REFUSED]  # or most jobs would end at their first post
 FAILURES = [Transient(Reason.UNSOLVABLE, ""), Permanent(Reason.BAD_SITEKEY, ""), Wait(Reason.PROVIDER_BUSY, "")]
 
@@ -87,7 +88,7 @@ class Promises(StoreWorkers, RuleBasedStateMachine):
     @rule(posted=st.booleans())
     def resolve(self, posted):
         job_id = next(job_id for job_id, state in self.ends.items() if state == "unknown")
-        self.step(decisions.resolve, [job_id], "posted" if posted else "retry")
+        self.step(decisions.resolve, [job_id], Order("posted" if posted else "retry"))
         if posted:
             self.accepted.add(job_id)
         else:

@@ -10,8 +10,6 @@ from captcha_pipeline.config import Settings
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.rules.admission import (
-    Gate,
-    Lane,
     Load,
     Waiter,
     after_start,
@@ -22,6 +20,7 @@ from captcha_pipeline.rules.admission import (
     rate,
     reason_to_wait,
 )
+from captcha_pipeline.rules.lanes import Gate, Lane
 from tests.rules.values import settings_with
 
 NOW = datetime(2027, 1, 1, tzinfo=UTC)

@@ -141,7 +141,8 @@ def test_what_counts_toward_a_hold(state, reason, verdict, keys, streaks):
     ],
 )
 def test_a_streak_holds_its_target_at_the_limit(streaks, limit, cause):
-    assert holds.cause_for_hold(streaks, record("unknown", detail="why"), limit) == cause
+    hold = holds.hold_for(streaks, record("unknown", detail="why"), settings_with(breakers={"target_misses": limit}))
+    assert (hold and hold.detail) == cause
 
 
 @pytest.mark.parametrize(

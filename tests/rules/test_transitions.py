@@ -11,7 +11,7 @@ from captcha_pipeline.model.listener import Change
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.rules import job_events as on
 from captcha_pipeline.rules.record import Awaits, Due, Moment
-from captcha_pipeline.rules.transitions import IllegalTransition, answer, apply, can_apply, when_overdue
+from captcha_pipeline.rules.transitions import IllegalTransition, answer, apply, when_overdue
 from tests.rules.values import AT, NOON, SETTINGS, at, difference, record
 
 REPLY = {"http_status": 200, "final_url": "u", "matched": "neither"}
@@ -194,7 +194,7 @@ def test_the_table_lists_exactly_the_transitions_that_can_happen():
     kinds = [{}, {"attempts": 3}, {"attempts": 3, "in_doubt": True}, {"check_name": "c"}]
     for event, state, target, kind in product(EVENTS, State, "ab", kinds):
         before = record(state, target=target, **kind)
-        if can_apply(before, event):
+        if state in on.TRANSITIONS[type(event)]:
             reached[type(event)].setdefault(state, set()).add(apply(before, event, AT).state)
         else:
             with pytest.raises(IllegalTransition, match=f"^{type(event).__name__} cannot take a job from {state} to"):

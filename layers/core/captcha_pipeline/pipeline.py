@@ -18,9 +18,8 @@ from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline.sites.account import Passwords
 from captcha_pipeline.sites.robots import Robots
 from captcha_pipeline.sites.visits import Visits
-from captcha_pipeline.store import Database, DatabaseUnavailable, SendWakes, Store, claims, intake
+from captcha_pipeline.store import Database, DatabaseUnavailable, NewerSchema, SendWakes, Store, claims, intake
 from captcha_pipeline.store.claims import Claim, Wanted
-from captcha_pipeline.store.records import NewerRecord
 from captcha_pipeline.store.sign_ins import StoredLedger
 from captcha_pipeline.store.slots import Slot
 from captcha_pipeline.sweep import sweep
@@ -64,7 +63,7 @@ class Pipeline:
         try:
             return self._take_in(deliveries, Deadline.after(self.settings.timing.http_timeout))
         except Exception as error:
-            if len(deliveries) > 1 and not isinstance(error, DatabaseUnavailable):  # one message may be the cause
+            if len(deliveries) > 1 and not isinstance(error, DatabaseUnavailable | NewerSchema):  # one may be the cause
                 return [outcome for delivery in deliveries for outcome in self.take_in([delivery])]
             self._report(error)
             return [retry_after_outage(delivery) for delivery in deliveries]
@@ -100,7 +99,7 @@ class Pipeline:
         self.store.standby.close()
 
     def sweep(self, seconds_left: float | None = None) -> None:
-        """One pass; call it at least every `sweep_interval`. Raises DatabaseUnavailable."""
+        """One pass; call it at least every `sweep_interval`. Raises DatabaseUnavailable, or NewerSchema."""
         sweep(self, self._deadline(seconds_left))
 
     def _process(self, delivery: Delivery, deadline: Deadline, may_start: bool) -> Outcome:
@@ -152,8 +151,8 @@ class Pipeline:
         if isinstance(error, DatabaseUnavailable):
             log.error("database unreachable", extra={"message_id": message_id, "detail": str(error)})
             self.store.listener.database_unreachable()
-        elif isinstance(error, NewerRecord):
-            log.warning("message left for a later release", extra={"message_id": message_id, "detail": str(error)})
+        elif isinstance(error, NewerSchema):
+            log.error("database is newer", extra={"message_id": message_id, "detail": str(error)})
         else:
             log_unexpected("delivery failed unexpectedly", error)
 

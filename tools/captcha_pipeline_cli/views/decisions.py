@@ -1,71 +1,138 @@
-"""`resolve`: a person's decision on unknown jobs."""
+"""`resolve`, `retry` and `cancel`: what is about to be decided, and what came of it."""
 
-from collections.abc import Sequence
-from typing import BinaryIO
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 
-from pydantic import TypeAdapter, ValidationError
+import click
 
-from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.base.plurals import counted
-from captcha_pipeline.base.validation import printable, problems_in
-from captcha_pipeline.model.job import JobId
-from captcha_pipeline.operations.job_decisions import Resolve
-from captcha_pipeline.operations.job_queries import MAX_PAGE
-from captcha_pipeline.store.decisions import Decision
-from captcha_pipeline_cli.output.printing import note, say
+from captcha_pipeline.operations.job_decisions import Cancel, Refusal, Resolve, RetryFailed
+from captcha_pipeline.operations.job_queries import MAX_PAGE, JobSummary, List
+from captcha_pipeline.rules.decisions import Decision
+from captcha_pipeline_cli.output.printing import moment, note, say
+from captcha_pipeline_cli.views.this_user import this_user
+from captcha_pipeline_client.backends.backend import Backend, pages
 from captcha_pipeline_client.backends.place import Place
 
-MAX_FILE_BYTES = 20_000_000
-_JOB_ID = TypeAdapter[str](JobId)
+_MOST_SHOWN = 10
+_QUESTIONS = {
+    "posted": "Count {} as filed?",
+    "retry": "Post {} again? What the site has already would be filed twice.",
+    "not_posted": "Count {} as not filed?",
+}
 
 
-def read_ids(file: BinaryIO) -> list[str]:
-    """One a line. Raises UserError before anything is resolved."""
-    name, content = getattr(file, "name", "the input"), file.read(MAX_FILE_BYTES + 1)
-    if len(content) > MAX_FILE_BYTES:
-        raise UserError(f"{name}: larger than the limit of {MAX_FILE_BYTES // 1_000_000} MB. Split it.")
-    try:
-        lines = [line.strip() for line in content.decode("utf-8-sig").splitlines()]
-    except UnicodeDecodeError:
-        raise UserError(f"{name}: not UTF-8 text. Save it as UTF-8, with one job id per line.") from None
-    ids = [_checked(line, f"{name}, line {number}") for number, line in enumerate(lines, 1) if line]
-    if not ids:
-        raise UserError(f"{name} holds no job id. Write one per line.")
-    return ids
-
-
-def resolve(place: Place, job_ids: Sequence[str], decision: Decision, receipt: str | None) -> bool:
-    """False if some could not be resolved; the others are."""
-    job_ids = list(dict.fromkeys(_checked(job_id, printable(job_id, 40)) for job_id in job_ids))
-    if len(job_ids) == 1:
-        place.perform(Resolve(job_id=job_ids[0], decision=decision, receipt=receipt))
-        say(_outcome(job_ids[0], decision, place, is_one=True))
-        return True
-    resolved = 0
+def resolve(place: Place, job_ids: Sequence[str], request: Resolve, *, asks: bool) -> bool:
+    """`request` holds all but the jobs. False if the person declined, or some could not be resolved."""
+    request = request.model_copy(update={"by": this_user()})
     with place.open() as backend:
+        seen = request.seen
+        if asks and request.decision in _QUESTIONS and sys.stdin.isatty():
+            if (shown := _show_and_ask(backend, job_ids, request.decision)) is None:
+                note("Nothing was changed.")
+                return False
+            seen = shown | seen
+        if len(job_ids) == 1:
+            backend.perform(request.model_copy(update={"job_id": job_ids[0], "job_ids": None, "seen": seen}))
+            say(_outcome(job_ids[0], request.decision, place, is_one=True))
+            return True
+        resolved = 0
         try:
-            for start in range(0, len(job_ids), MAX_PAGE):
-                some = job_ids[start : start + MAX_PAGE]
-                answer = backend.perform(Resolve(job_ids=some, decision=decision, receipt=receipt))
+            for some in _chunks(job_ids):
+                seen_of_some = {job_id: seen[job_id] for job_id in some if job_id in seen}
+                answer = backend.perform(request.model_copy(update={"job_ids": some, "seen": seen_of_some}))
                 resolved += len(answer.resolved)
-                for refusal in answer.refused:
-                    note(f"Not resolved: {refusal.detail}")
+                _note_refusals("Not resolved", answer.refused)
         finally:  # an interruption must not hide what is done
             if resolved:
-                say(_outcome(counted(resolved, "job"), decision, place, is_one=resolved == 1))
+                say(_outcome(counted(resolved, "job"), request.decision, place, is_one=resolved == 1))
     return resolved == len(job_ids)
 
 
-def _checked(job_id: str, where: str) -> str:
-    try:
-        return _JOB_ID.validate_python(job_id)
-    except ValidationError as error:
-        raise UserError(f"{where}: a job id {problems_in(error)[0]}.") from None
+def retry(place: Place, job_ids: Sequence[str], why: str | None) -> bool:
+    """False if some could not be retried."""
+    retried = 0
+    with place.open() as backend:
+        try:
+            for some in _chunks(job_ids):
+                answer = backend.perform(RetryFailed(job_ids=some, by=this_user(), note=why))
+                retried += len(answer.retried)
+                _note_refusals("Not retried", answer.refused)
+        finally:
+            if retried:
+                say(f"{counted(retried, 'job')} will be tried again{_by_whom(place)}.")
+    return retried == len(job_ids)
+
+
+def cancel(place: Place, job_ids: Sequence[str], why: str | None) -> bool:
+    """False if some could not be cancelled."""
+    if len(job_ids) == 1:
+        cancelled = place.perform(Cancel(job_id=job_ids[0], by=this_user(), note=why)).cancelled
+        say(f"Cancelled {counted(cancelled, 'job')}.")
+        return True
+    cancelled = refused = 0
+    with place.open() as backend:
+        try:
+            for some in _chunks(job_ids):
+                answer = backend.perform(Cancel(job_ids=some, by=this_user(), note=why))
+                cancelled, refused = cancelled + answer.cancelled, refused + len(answer.refused)
+                _note_refusals("Not cancelled", answer.refused)
+        finally:
+            say(f"Cancelled {counted(cancelled, 'job')}.")
+    return not refused
+
+
+def cancel_target(place: Place, target: str, why: str | None) -> None:
+    cancelled = place.perform(Cancel(target=target, by=this_user(), note=why)).cancelled
+    say(f"Cancelled {counted(cancelled, 'job')}.")
+    if not cancelled:
+        say(f"No job of a target named {target} was waiting or solving.")
+    if place.stack:
+        say("Messages still in the queue are not cancelled. `captcha-pipeline status` counts them.")
+
+
+def _show_and_ask(backend: Backend, job_ids: Sequence[str], decision: Decision) -> dict[str, datetime] | None:
+    """When each job that the person was asked about had last changed. None if they declined."""
+    jobs = [job for some in _chunks(job_ids) for page in pages(backend, List(job_ids=some)) for job in page.jobs]
+    for job in jobs[:_MOST_SHOWN]:
+        _show(job)
+    if len(jobs) > _MOST_SHOWN:
+        note(f"And {len(jobs) - _MOST_SHOWN} more.")
+    subject = "this job" if len(jobs) == 1 else f"these {len(jobs)} jobs"
+    if jobs and not click.confirm(_QUESTIONS[decision].format(subject), err=True):
+        return None
+    return {job.job_id: job.changed_at for job in jobs}
+
+
+def _show(job: JobSummary) -> None:
+    note(f"{job.job_id}: {job.state} ({job.reason}) since {moment(job.changed_at)}")
+    if job.detail:
+        note(f"  {job.detail}")
+    if job.site_message:
+        note(f"  The site said: {job.site_message}")
+    if job.receipt:
+        note(f"  Receipt: {job.receipt}")
+
+
+def _chunks(job_ids: Sequence[str]) -> Iterator[list[str]]:
+    return (list(job_ids[start : start + MAX_PAGE]) for start in range(0, len(job_ids), MAX_PAGE))
+
+
+def _note_refusals(heading: str, refusals: Iterable[Refusal]) -> None:
+    for refusal in refusals:
+        note(f"{heading}: {refusal.detail}")
+
+
+def _by_whom(place: Place) -> str:
+    return "" if place.stack else ", by a `worker`, or by a `run` of the same file"
 
 
 def _outcome(subject: str, decision: Decision, place: Place, *, is_one: bool) -> str:
     if decision == "retry":
-        return f"{subject} will be posted again{'' if place.stack else ', by a running or the next `run` or `worker`'}."
+        return f"{subject} will be posted again{_by_whom(place)}."
+    if decision == "receipt":
+        return f"{subject} now {'has' if is_one else 'have'} that receipt."
     counts, them = ("counts", "it") if is_one else ("count", "them")
     if decision == "posted":
         return f"{subject} now {counts} as succeeded."

@@ -48,6 +48,9 @@ class Listener:
     def database_unreachable(self) -> None:
         pass
 
+    def schema_is_newer(self, error: Exception) -> None:
+        """A later release has upgraded the database. Jobs under way finish, and no others start, so stop the host."""
+
 
 def log_unexpected(message: str, error: BaseException) -> None:
     """Logs the kind and the place, but not the text: that of an unforeseen error could quote a key or a value."""

@@ -17,6 +17,15 @@ class State(StrEnum):
         return self not in (State.WAITING, State.SOLVING, State.POSTING)
 
 
+class HoldCause(StrEnum):
+    """Why a target is held. Where a hold has two causes, the later one here stays, since less can lift it."""
+
+    SIGN_IN = "sign_in"
+    JOBS = "jobs"  # too many in a row ended unknown, refused or without a form
+    RATE = "rate"  # too many posts in a row were answered with 429
+    ROBOTS_TXT = "robots_txt"
+
+
 class Reason(StrEnum):
     # Progress
     ADMITTED = "admitted"
@@ -79,6 +88,7 @@ class Reason(StrEnum):
     TOO_SLOW = "too_slow"
     NOT_STORED = "not_stored"
     CAPTCHA_NOT_CHECKED = "captcha_not_checked"
+    NO_CONSENT = "no_consent"
 
     # Doubt, and decisions
     POST_UNCONFIRMED = "post_unconfirmed"

@@ -4,23 +4,28 @@ import random
 import time
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+from uuid import uuid4
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
-from captcha_pipeline.config.lookup import Lookup
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.failures import Failure
-from captcha_pipeline.model.job import InvalidJob, parse_message
+from captcha_pipeline.model.job import InvalidJob, Job, parse_message
 from captcha_pipeline.model.listener import log
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline.sites.lookup import Finding, Presence, Search
 from captcha_pipeline.sites.site_session import require_declared
-from captcha_pipeline.store import decisions, gates, lookups
+from captcha_pipeline.store import decisions, gates, lookups, seats
 from captcha_pipeline.store.lookups import Look
 from captcha_pipeline.store.transaction import Transaction
 
 _RATE_POLL = 0.25  # seconds
+_MAY_BE_ANOTHERS = (
+    "the page shows a record that may not be this job's: another job with the same value was posted, "
+    "or lookup.url has changed since the post"
+)
 
 
 def look_up_due(pipeline: Context, deadline: Deadline) -> None:
@@ -45,8 +50,8 @@ def look_up_now(
 ) -> None:
     """For the end of a run: returns once each of these jobs that is unknown has had a recent look.
 
-    It waits for a target's rate, and calls `on_wait` the first time. A target that is held, paused or asks for quiet
-    is left out. Raises DatabaseUnavailable.
+    It waits for a target's rate, and calls `on_wait` the first time. A target that may not be contacted now is left
+    out. Raises DatabaseUnavailable.
     """
     if not _has_lookups(pipeline):
         return
@@ -66,39 +71,69 @@ def look_up_now(
             time.sleep(_RATE_POLL)
 
 
+def look_up(pipeline: Context, target_name: str, job: Job, deadline: Deadline) -> Finding:
+    """One look, in a visit of its own. The caller has the target's turn and seat. A page that fails is UNCLEAR."""
+    try:
+        search = search_for(pipeline, target_name, job)
+        check_allowed(pipeline, target_name, job, search, deadline)
+        with pipeline.visits.start(job, target_name) as visit:
+            return visit.look_up(search, deadline)
+    except Failure as failure:
+        pipeline.store.run(deadline, gates.honour, Lane(CaptchaType.NONE, target_name), failure, from_provider=False)
+        return Finding(Presence.UNCLEAR, failure.detail)
+
+
+def search_for(pipeline: Context, target_name: str, job: Job) -> Search:
+    """Raises Permanent if the job has no value for the lookup's address."""
+    lookup = pipeline.settings.targets[target_name].lookup
+    assert lookup
+    return Search(lookup, job, pipeline.settings.timing.http_timeout)
+
+
+def key_of(search: Search) -> str:
+    """The same for all jobs that would find one record. Sites seldom tell references apart by their case."""
+    return sha256(str(search.url).casefold().encode()).hexdigest()[:16]
+
+
+def check_allowed(pipeline: Context, target_name: str, job: Job, search: Search, deadline: Deadline) -> None:
+    """Raises a Failure unless the pages of this look may be loaded."""
+    target = pipeline.settings.targets[target_name]
+    for url in [search.url, *([Url.parse(job.pageurl)] if target.sign_in else [])]:
+        require_declared(target, "the lookup", url)
+        pipeline.settings.require_authorized(url, datetime.now(UTC))
+        pipeline.robots.check_robots_txt(target, url, deadline)
+
+
 def _has_lookups(pipeline: Context) -> bool:
     return any(target.lookup for target in pipeline.settings.targets.values())
 
 
 def _look(pipeline: Context, name: str, job_id: str, deadline: Deadline, since: datetime | None = None) -> bool:
     """False if it could not start."""
-    lookup = pipeline.settings.targets[name].lookup
-    assert lookup
-    look = pipeline.store.run(deadline, lookups.begin, name, job_id, 1 + len(lookup.placeholders), since)
-    if look is None:
+    store, target = pipeline.store, pipeline.settings.targets[name]
+    assert target.lookup
+    look = Look(job_id, name, uuid4().hex, deadline.left, since)
+    if (body := store.run(deadline, lookups.begin, look, 1 + len(target.lookup.placeholders))) is None:
         return False
     try:
-        finding = _search(pipeline, name, lookup, look, deadline)
-    except InvalidJob:
-        finding = Finding(Presence.UNCLEAR, "the job was written by a later release")
-    except Failure as failure:
-        finding = Finding(Presence.UNCLEAR, failure.detail)
-        pipeline.store.run(deadline, gates.honour, Lane(CaptchaType.NONE, name), failure, from_provider=False)
-    if finding.is_found:
-        pipeline.store.run(deadline, decisions.settle_by_lookup, job_id, finding.receipt)
-    else:
-        pipeline.store.run(deadline, lookups.note, job_id, finding.detail)
-        log.info("job not found by lookup", extra={"job_id": job_id, "target": name, "detail": finding.detail})
+        miss = _settle(pipeline, look, body, deadline)
+    finally:
+        if target.jobs_at_once:
+            store.run(deadline, seats.leave, look.id)
+    if miss:
+        store.run(deadline, lookups.note, job_id, miss)
+        log.info("job not found by lookup", extra={"job_id": job_id, "target": name, "detail": miss})
     return True
 
 
-def _search(pipeline: Context, name: str, lookup: Lookup, look: Look, deadline: Deadline) -> Finding:
-    settings, target = pipeline.settings, pipeline.settings.targets[name]
-    job = settings.with_defaults(parse_message(look.body).job)
-    search = Search(lookup, job, settings.timing.http_timeout)
-    for url in [search.url, *([Url.parse(job.pageurl)] if target.sign_in else [])]:
-        require_declared(target, "the lookup", url)
-        settings.require_authorized(url, datetime.now(UTC))
-        pipeline.robots.require_welcome(target, url, deadline)
-    with pipeline.visits.start(job, name) as visit:
-        return search.run(visit.signed_in_fetcher(deadline), deadline)
+def _settle(pipeline: Context, look: Look, body: str, deadline: Deadline) -> str | None:
+    """Why the job is still unknown, if it is."""
+    try:
+        job = pipeline.settings.with_defaults(parse_message(body).job)
+    except InvalidJob as error:
+        return f"the stored job cannot be read: {error}"
+    if not (finding := look_up(pipeline, look.target, job, deadline)).is_found:
+        return finding.detail
+    key = key_of(search_for(pipeline, look.target, job))
+    is_settled = pipeline.store.run(deadline, decisions.settle_by_lookup, job.job_id, key, finding.receipt)
+    return None if is_settled else _MAY_BE_ANOTHERS

@@ -33,7 +33,8 @@ class SlotLedger(Protocol):
 
     def record_task(self, task_id: str, deadline: Deadline) -> None: ...
 
-    def close_solved(self, deadline: Deadline) -> None: ...
+    def task_solved(self) -> None:
+        """The slot is then freed by whatever is recorded next."""
 
     def honour(self, busy: Failure, deadline: Deadline) -> None: ...
 
@@ -53,7 +54,7 @@ class Solve:
         submitted = time.monotonic()
         self._ledger.record_task(task_id, self._deadline)
         token = self._poll(challenge.type, task_id, submitted)
-        self._ledger.close_solved(self._deadline)
+        self._ledger.task_solved()
         return token
 
     def _submit(self, challenge: Challenge) -> str:

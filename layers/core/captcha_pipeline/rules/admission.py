@@ -10,12 +10,7 @@ from captcha_pipeline.config import Settings
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.rules import breakers
-from captcha_pipeline.rules.lanes import ACCOUNT_GATE as ACCOUNT_GATE
-from captcha_pipeline.rules.lanes import PAUSE_GATE as PAUSE_GATE
-from captcha_pipeline.rules.lanes import PROVIDER_GATE
-from captcha_pipeline.rules.lanes import SUBMIT_GATES as SUBMIT_GATES
-from captcha_pipeline.rules.lanes import Gate as Gate
-from captcha_pipeline.rules.lanes import Lane as Lane
+from captcha_pipeline.rules.lanes import PROVIDER_GATE, Gate, Lane, seating
 
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
@@ -45,6 +40,7 @@ class Load:
     last_start: Mapping[str, datetime] = field(default_factory=dict)  # by target
     standby: int = 0  # jobs that load their page ahead of a slot
     ending_soon: int = 0  # tasks
+    seats: Mapping[str, int] = field(default_factory=dict)  # those that are taken, by account
 
 
 def rate(max_per_minute: float) -> Rate:
@@ -52,7 +48,15 @@ def rate(max_per_minute: float) -> Rate:
 
 
 def shut_gate(lane: Lane, load: Load) -> Gate | None:
+    if not load.gates:
+        return None
     return next((gate for key in lane.gates if (gate := load.gates.get(key)) and gate.until > load.now), None)
+
+
+def is_full(target: str, load: Load, settings: Settings) -> bool:
+    """Whether it is at its `max_concurrent`."""
+    at = seating(target, settings)
+    return at is not None and load.seats.get(at.account, 0) >= at.seats
 
 
 def reason_to_wait(lane: Lane, load: Load, settings: Settings) -> Reason | None:
@@ -63,6 +67,8 @@ def reason_to_wait(lane: Lane, load: Load, settings: Settings) -> Reason | None:
     is_just_the_plan = lane.buys_solves and compartment >= settings.provider.threads
     if compartment <= load.active.get(lane.type, 0) and not is_just_the_plan:
         return Reason.COMPARTMENT_FULL
+    if is_full(lane.target, load, settings):
+        return Reason.TARGET_FULL
     target = settings.targets.get(lane.target)
     if target and load.starts.get(lane.target, 0) >= rate(target.max_per_minute).starts:
         return Reason.TARGET_RATE
@@ -76,7 +82,7 @@ def reason_to_wait(lane: Lane, load: Load, settings: Settings) -> Reason | None:
 
 def after_start(lane: Lane, load: Load, settings: Settings) -> Load:
     """The load once a job of this lane has started."""
-    probed = breakers.tripped(lane, load.gates, settings)
+    probed, at = breakers.tripped(lane, load.gates, settings), seating(lane.target, settings)
     return replace(
         load,
         weight=load.weight + settings.weight(lane.type),
@@ -85,6 +91,7 @@ def after_start(lane: Lane, load: Load, settings: Settings) -> Load:
         gates={**load.gates, **{key: breakers.behind_probe(load.gates[key], load.now, settings) for key in probed}},
         starts={**load.starts, lane.target: load.starts.get(lane.target, 0) + 1},
         last_start={**load.last_start, lane.target: load.now},
+        seats={**load.seats, at.account: load.seats.get(at.account, 0) + 1} if at else load.seats,
     )
 
 

@@ -44,7 +44,8 @@ def receive(
             return record, Arrival.CONFLICTS
         replaced = (*record.replaced_hashes, record.content_hash)
         record = record.but(replaced_hashes=replaced, content_hash=job.content_hash, not_after=job.not_after)
-        return _reopen(record.but(type=job.type), Reason.CORRECTED, message, delivery, at)
+        record = record.but(type=job.type, doubt_waived=False, first_look=None, lookup_key=None)
+        return _reopen(record, Reason.CORRECTED, message, delivery, at)
 
     is_new = delivery.is_first or delivery.message_id not in record.seen
     if has_just_expired := record.is_leased and record.is_overdue(at.now):

@@ -14,6 +14,8 @@ def failure_from(result: PostResult) -> Failure:
         return Wait(Reason.TARGET_BUSY, result.detail, seconds=result.retry_after)
     if result.verdict is Verdict.INVALID:
         return Permanent(Reason.POST_INVALID, result.detail)
+    if result.verdict is Verdict.REFUSED and not result.retry_may_help:
+        return Permanent(Reason.POST_REFUSED, result.detail)
     reason = _REASONS.get(result.verdict, Reason.POST_UNCONFIRMED)
     return Transient(reason, result.detail, outage=result.outage, seconds=result.retry_after)
 

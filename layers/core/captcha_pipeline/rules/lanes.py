@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import NamedTuple
 
+from captcha_pipeline.base.urls import Url
+from captcha_pipeline.config import Settings
 from captcha_pipeline.model.captcha_types import CaptchaType
-from captcha_pipeline.model.states import Reason
+from captcha_pipeline.model.states import HoldCause, Reason
 
 PAUSE_GATE = "pause"
 ACCOUNT_GATE = "account"
 PROVIDER_GATE = "provider"
-SUBMIT_GATES = (PAUSE_GATE, ACCOUNT_GATE, PROVIDER_GATE)
 
 # Each is followed by a target's name; the last two by a type, and the last then by a colon and the target.
 HOLD = "hold:"
+TARGET_PAUSE = "pause:"
 RETRY_AFTER = "target:"
 TARGET_BREAKER = "breaker:target:"
 TYPE_BREAKER = "breaker:type:"
@@ -30,6 +33,7 @@ class Gate:
     failures: int = 0  # for a breaker: in a row
     doublings: int = 0
     failed_probes: int = 0
+    cause: HoldCause | None = None  # of a hold
 
 
 class Lane(NamedTuple):
@@ -37,11 +41,15 @@ class Lane(NamedTuple):
 
     type: CaptchaType
     target: str
-    is_check: bool = False  # a check is there to see an outage, so its target's breaker does not stop it
+    is_check: bool = False  # its target's breaker does not stop it, and it can be run by hand during a pause
 
     @property
     def hold(self) -> str:
         return HOLD + self.target
+
+    @property
+    def pause(self) -> str:
+        return TARGET_PAUSE + self.target
 
     @property
     def target_gate(self) -> str:
@@ -64,16 +72,51 @@ class Lane(NamedTuple):
         return self.type is not CaptchaType.NONE
 
     @property
+    def solve_breakers(self) -> tuple[str, ...]:
+        return self.type_breaker, self.solve_breaker
+
+    @property
     def breakers(self) -> tuple[str, ...]:
-        of_solves = (self.type_breaker, self.solve_breaker)
-        return of_solves if self.is_check else (*of_solves, self.target_breaker)
+        return self.solve_breakers if self.is_check else (*self.solve_breakers, self.target_breaker)
+
+    @property
+    def stops(self) -> tuple[str, ...]:
+        """The gates that stop even a job that has its token."""
+        return (self.hold,) if self.is_check else (self.hold, self.pause)
+
+    @property
+    def submit_gates(self) -> tuple[str, ...]:
+        pause = () if self.is_check else (PAUSE_GATE,)
+        return *self.stops, *pause, *((ACCOUNT_GATE, PROVIDER_GATE) if self.buys_solves else ())
 
     @property
     def gates(self) -> tuple[str, ...]:
-        return (self.hold, *(SUBMIT_GATES if self.buys_solves else [PAUSE_GATE]), self.target_gate, *self.breakers)
+        return *self.submit_gates, self.target_gate, *self.breakers
+
+
+class Seating(NamedTuple):
+    """How many may be at a target at once, and with whom it shares that number."""
+
+    account: str
+    seats: int
+
+
+def seating(target_name: str, settings: Settings) -> Seating | None:
+    """None for a target without a limit. Targets that sign in as the same user of one site share their seats."""
+    target = settings.targets.get(target_name)
+    if not target or not target.jobs_at_once:
+        return None
+    if not target.sign_in:
+        return Seating(target_name, target.jobs_at_once)
+    return Seating(f"{target.sign_in.user.casefold()} at {_origin(target.sign_in.pageurl)}", target.jobs_at_once)
+
+
+@cache
+def _origin(url: str) -> str:
+    return Url.parse(url).origin
 
 
 def target_of(gate_key: str) -> str | None:
     """The one target that a gate concerns, if it concerns only one. A target's name holds no colon."""
-    is_a_targets = gate_key.startswith((HOLD, RETRY_AFTER, TARGET_BREAKER, SOLVE_BREAKER))
+    is_a_targets = gate_key.startswith((HOLD, TARGET_PAUSE, RETRY_AFTER, TARGET_BREAKER, SOLVE_BREAKER))
     return gate_key.rpartition(":")[2] if is_a_targets else None

@@ -19,6 +19,14 @@ class Awaits(StrEnum):
     RETRY = "retry"
 
 
+class FirstLook(StrEnum):
+    """What the target's lookup page showed before the job's latest post. None if that proved nothing."""
+
+    ABSENT = "absent"
+    FOUND = "found"  # so it was not posted
+    OVERRULED = "overruled"  # a person had it posted all the same
+
+
 class Due(Enum):
     """What `due_at` waits for. If it has not happened by then, the sweeper steps in."""
 
@@ -70,6 +78,9 @@ class Record:
     carrier: str | None = None  # the message that will return for a retry, or go to the DLQ
     seen: tuple[str, ...] = ()  # message ids; an unseen one reopens a failed job
     in_doubt: bool = False  # a post may have been accepted
+    doubt_waived: bool = False  # a person said that such a post was not accepted, and none has been sent since
+    first_look: FirstLook | None = None
+    lookup_key: str | None = None  # a digest of the address of its lookup page
     retry_at: datetime | None = None
     due_at: datetime | None = None  # see `due`
     http_status: int | None = None
@@ -102,6 +113,24 @@ class Record:
             return _DUE_WHILE_WAITING[self.awaits]
         return Due.RESULT if self.is_leased else Due.DEAD_LETTER
 
+    @property
+    def may_be_found(self) -> bool:
+        """Whether an earlier post may turn out to have been accepted, while no other is on its way."""
+        is_open = self.state in (State.WAITING, State.SOLVING, State.FAILED, State.UNKNOWN)
+        return is_open and (self.in_doubt or self.doubt_waived)
+
+    @property
+    def lookup_can_settle(self) -> bool:
+        """Only a record that was not there before the post proves anything."""
+        return self.may_be_found and self.first_look is FirstLook.ABSENT
+
+    @property
+    def looks_first(self) -> bool:
+        """A retry at a target that deduplicates is safe, so it needs no look that could not settle it."""
+        if self.check_name or self.first_look is FirstLook.OVERRULED:
+            return False
+        return self.lookup_can_settle or not self.in_doubt
+
     def is_overdue(self, now: datetime) -> bool:
         return self.due_at is not None and self.due_at <= now
 
@@ -113,8 +142,8 @@ class Record:
         return self.is_leased and (self.fence, self.slot_id) == (fence, slot_id)
 
     def takes_success_from(self, fence: int) -> bool:
-        """The worker that posted may report it even after its lease, when the sweeper has called the job unknown."""
-        return self.fence == fence and self.state in (State.POSTING, State.UNKNOWN)
+        """The worker that posted may report it even after its lease, and after a person has said otherwise."""
+        return self.fence == fence and (self.state is State.POSTING or self.may_be_found)
 
     def outcome_for(self, delivery: Delivery, now: datetime) -> Outcome:
         """What becomes of a message about this job."""

@@ -7,17 +7,18 @@ from captcha_pipeline.model.delivery import DeadLetter, Delivery, Done, Outcome
 from captcha_pipeline.model.listener import Change
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.rules import job_events as on
-from captcha_pipeline.rules.record import Awaits, Due, Moment, Record
+from captcha_pipeline.rules.record import Awaits, Due, FirstLook, Moment, Record
 
 _RETRY_JITTER = 0.25
+_ALREADY_THERE = (
+    "the target's lookup page already shows this record, so nothing was bought or posted. If it is this job's, resolve "
+    "it as posted. To file it once more, resolve it for a retry"
+)
+_SETTLED: dict[str, Any] = {"in_doubt": False, "doubt_waived": False}
 
 
 class IllegalTransition(Exception):
     """A fault in the caller. Nothing is written."""
-
-
-def can_apply(record: Record, event: on.Event) -> bool:
-    return record.state in on.TRANSITIONS[type(event)]
 
 
 def apply(record: Record, event: on.Event, at: Moment) -> Record:
@@ -63,11 +64,13 @@ def _next(record: Record, event: on.Event, at: Moment) -> Record:
             leased = record.but(attempts=record.attempts + 1, fence=record.fence + 1, slot_id=slot_id)
             return _move(leased, at, State.SOLVING, Reason.ADMITTED, due_at=at.later(lease_seconds))
         case on.PostBegun():
-            return _move(record, at, State.POSTING, Reason.SOLVED, due_at=record.due_at)
+            return _move(_about_to_post(record, event), at, State.POSTING, Reason.SOLVED, due_at=record.due_at)
+        case on.FoundBeforePost():
+            return _move(record, at, State.UNKNOWN, Reason.ALREADY_THERE, _ALREADY_THERE, first_look=FirstLook.FOUND)
         case on.StepAnswered():
             return _move(record, at, State.SOLVING, Reason.NEXT_STEP, due_at=record.due_at)
         case on.Accepted(caveat):
-            return _move(record, at, State.SUCCEEDED, Reason.ACCEPTED, caveat, in_doubt=False)
+            return _move(record, at, State.SUCCEEDED, Reason.ACCEPTED, caveat, **_SETTLED)
         case on.Postponed(Reason.TARGET_BUSY, detail) if (
             record.check_name
         ):  # waiting would hide what it is there to see
@@ -84,18 +87,34 @@ def _next(record: Record, event: on.Event, at: Moment) -> Record:
             return _expire_lease(record, at, was_standing_by)
         case on.Reopened(reason):
             return _reopen(record, at, reason)
+        case on.Retried():  # any dead letter of its failure is now stale, or a mere duplicate
+            return _reopen(record.but(carrier=None, generation=record.generation + 1), at, Reason.RETRIED)
         case on.Cancelled():
             detail = "an earlier post may have been accepted" if record.in_doubt else ""
             return _move(record, at, State.CANCELLED, Reason.CANCELLED, detail)
         case on.Withdrawn():
             return _fail(record, at, Reason.REPLACED, "its content was changed before it was posted")
         case on.FoundPosted(reason):
-            return _move(record, at, State.SUCCEEDED, reason, in_doubt=False, carrier=None)
+            return _move(record, at, State.SUCCEEDED, reason, carrier=None, **_SETTLED)
         case on.FoundNotPosted():
-            settled = record.but(in_doubt=False, carrier=None)
+            settled = _waived(record, FirstLook.FOUND)
             return _fail(settled, at, Reason.RESOLVED_NOT_POSTED, "a person found that the target lacks it")
         case _:
-            return _reopen(record.but(carrier=None), at, Reason.RESOLVED_RETRY)
+            return _reopen(_waived(record, FirstLook.OVERRULED), at, Reason.RESOLVED_RETRY)
+
+
+def _about_to_post(record: Record, event: on.PostBegun) -> Record:
+    """What was seen before a post that may have been accepted still holds for the posts that follow it."""
+    if record.first_look is not FirstLook.OVERRULED and not record.lookup_can_settle:
+        record = record.but(first_look=FirstLook.ABSENT if event.was_absent else None)
+    return record.but(doubt_waived=False, lookup_key=event.lookup_key or record.lookup_key)
+
+
+def _waived(record: Record, if_found: FirstLook) -> Record:
+    """A person says that the site lacks this job. So a record that a lookup has shown is somebody else's."""
+    was_found = record.reason in (Reason.ALREADY_THERE, Reason.LOOKED_UP)
+    first_look = if_found if was_found else record.first_look
+    return record.but(in_doubt=False, doubt_waived=True, carrier=None, first_look=first_look)
 
 
 def _move(record: Record, at: Moment, state: State, reason: Reason, detail: str = "", **also: Any) -> Record:

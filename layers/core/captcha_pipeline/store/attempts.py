@@ -5,60 +5,83 @@ from typing import Any
 
 from captcha_pipeline.model.delivery import Done, Outcome
 from captcha_pipeline.model.failures import Failure, LeaseLost
-from captcha_pipeline.model.states import State
+from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.model.verdict import PostResult, Verdict
 from captcha_pipeline.rules.attempt_ends import event_for
-from captcha_pipeline.rules.attempt_ends import failure_from as failure_from
-from captcha_pipeline.rules.job_events import Accepted, PostBegun, StepAnswered
+from captcha_pipeline.rules.job_events import Accepted, FoundBeforePost, PostBegun, StepAnswered
+from captcha_pipeline.rules.lanes import seating
 from captcha_pipeline.rules.record import Record
 from captcha_pipeline.rules.transitions import answer, apply
-from captcha_pipeline.store import backlog, gates, holds, records, slots
+from captcha_pipeline.store import backlog, decisions, gates, holds, lookups, records, seats, slots
 from captcha_pipeline.store.claims import Claim
 from captcha_pipeline.store.slots import GateShut
 from captcha_pipeline.store.transaction import Transaction
 
 
 def begin_post(tx: Transaction, claim: Claim) -> float:
-    """Commits `posting` and returns 0; or returns the seconds for which the target has asked to be left alone."""
-    lane = claim.slot.lane
-    found = tx.defer(f"{gates.SELECT} WHERE key IN (%s, %s)", [lane.target_gate, lane.hold])
-    record = _lock_leased(tx, claim)
-    if record.state is State.SOLVING:
-        shut = gates.by_key(found.rows)
-        if hold := shut.get(lane.hold):
-            raise GateShut(hold.reason, hold.detail)
-        if (gate := shut.get(lane.target_gate)) and gate.until > tx.clock:
-            return (gate.until - tx.clock).total_seconds()
-        records.save(tx, apply(record, PostBegun(), tx.moment))
+    """Commits `posting` and returns 0; or returns the seconds for which the target has asked to be left alone.
+
+    Either way it frees a slot whose solve is over, so that the next job need not wait for this post.
+    """
+    tx.allow_newer_schema()
+    slot, lane = claim.slot, claim.slot.lane
+    frees_the_slot = slot.is_solved and slot.is_open
+    if frees_the_slot and backlog.sends_wakes(tx):
+        tx.lock_admission()
+    locking = records.Locking(tx, claim.job.job_id)
+    found = tx.defer(f"{gates.SELECT} WHERE key = ANY(%s)", [[*lane.stops, lane.target_gate, *lane.solve_breakers]])
+    if frees_the_slot:
+        slots.close(tx, slot.id)
+        waking = backlog.Waking(tx)
+    record, known = _leased(tx, claim, locking.get()), gates.by_key(found.rows)
+    if frees_the_slot and known.keys().isdisjoint(lane.solve_breakers):
+        waking.finish()
+    elif frees_the_slot:
+        gates.lift_all(tx, lane.solve_breakers)
+        backlog.wake_what_fits(tx)
+    if record.state is State.POSTING:
+        return 0
+    shut = {key: gate for key, gate in known.items() if gate.until > tx.clock}
+    if stop := next((shut[key] for key in lane.stops if key in shut), None):
+        raise GateShut(stop.reason, stop.detail)
+    if quiet := shut.get(lane.target_gate):
+        return (quiet.until - tx.clock).total_seconds()
+    event = PostBegun(claim.looked.key, claim.looked.is_absent) if claim.looked else PostBegun()
+    records.save(tx, apply(record, event, tx.moment))
     return 0
 
 
 def end_step(tx: Transaction, claim: Claim) -> None:
     """Back to `solving`: nothing is filed yet, so if this worker is lost, a later attempt may start over."""
-    record = _lock_leased(tx, claim)
+    tx.allow_newer_schema()
+    record = _leased(tx, claim, records.lock(tx, claim.job.job_id))
     if record.state is State.POSTING:
         records.save(tx, apply(record, StepAnswered(), tx.moment))
 
 
 def record_success(tx: Transaction, claim: Claim, result: PostResult) -> Outcome:
-    slot = claim.slot
-    if lets_others_start := slot.is_open or bool(slot.probes):
-        tx.lock_admission()
-    record = records.lock(tx, claim.job.job_id)
+    """Mostly it touches only the job's own rows, and so needs no admission lock."""
+    tx.allow_newer_schema()
+    slot, lane = claim.slot, claim.slot.lane
+    if lets_others_start := slot.is_open or bool(seating(lane.target, tx.settings)):
+        _leave_the_site(tx, claim)
+        slots.release(tx, replace(slot, probes={}))
+        waking = backlog.Waking(tx)
+    locking, trouble = records.Locking(tx, claim.job.job_id), holds.trouble_at(tx, lane)
+    record = locking.get()
+    if trouble.rows or slot.probes:
+        holds.end_trouble(tx, lane, slot.probes)
+        backlog.wake_what_fits(tx)
+    elif lets_others_start:
+        waking.finish()
     if not record:
         return Done()
     if record.takes_success_from(claim.fence):
+        if record.state is State.WAITING:  # admission must not be choosing it just now
+            tx.lock_admission()
         record = apply(_with_facts(record, claim, result), Accepted(result.caveat), tx.moment)
-        if not record.check_name:
-            holds.count_success(tx, record.target)
     record, outcome = answer(record, claim.delivery, tx.clock)
     records.save(tx, record, receipt=result.receipt)
-    gates.lift(tx, slot.lane.target_breaker)
-    if slot.probes:
-        backlog.restore_order(tx, record.target)
-    if lets_others_start:
-        slots.release(tx, slot)
-        backlog.wake_what_fits(tx)
     return outcome
 
 
@@ -66,16 +89,41 @@ def record_failure(
     tx: Transaction, claim: Claim, failure: Failure | None, result: PostResult | None, *, from_provider: bool
 ) -> tuple[Outcome, State]:
     """`failure` is None when the lease was lost, and `result` when it did not come to a post."""
-    tx.lock_admission()
-    record = records.lock(tx, claim.job.job_id)
-    if not record:  # the database was restored to a time before the job
-        raise LeaseLost
+    record = _lock_to_end(tx, claim)
     if failure and record.is_leased_to(claim.fence, claim.slot.id):
         record = _fail(tx, record, claim, failure, result, from_provider=from_provider)
     else:  # a repeat of this step, or a lost lease: the breakers know more by now than this worker
         slots.release(tx, replace(claim.slot, probes={}))
     if result and result.verdict in (Verdict.REFUSED, Verdict.INVALID):
         gates.lift(tx, claim.slot.lane.target_breaker)  # the site is answering
+    return _end(tx, claim, record)
+
+
+def record_found(tx: Transaction, claim: Claim, receipt: str | None) -> tuple[Outcome, State]:
+    """The site has the record already, so nothing is bought or posted."""
+    record = _lock_to_end(tx, claim)
+    slots.release(tx, claim.slot if record.is_leased_to(claim.fence, claim.slot.id) else replace(claim.slot, probes={}))
+    if record.is_leased_to(claim.fence, claim.slot.id) and not decisions.settle(tx, record, receipt):
+        records.keep_site_message(tx, record.job_id, receipt)
+        records.save(tx, apply(record, FoundBeforePost(), tx.moment))
+    return _end(tx, claim, tx.records[record.job_id])
+
+
+def _lock_to_end(tx: Transaction, claim: Claim) -> Record:
+    tx.allow_newer_schema()
+    _leave_the_site(tx, claim)
+    if record := records.lock(tx, claim.job.job_id):
+        return record
+    raise LeaseLost  # the database was restored to a time before the job
+
+
+def _leave_the_site(tx: Transaction, claim: Claim) -> None:
+    tx.lock_admission()
+    if seating(claim.slot.lane.target, tx.settings):
+        seats.free(tx, claim.slot.id)
+
+
+def _end(tx: Transaction, claim: Claim, record: Record) -> tuple[Outcome, State]:
     record, outcome = answer(record, claim.delivery, tx.clock)
     records.save(tx, record)
     if claim.delivery is None:
@@ -90,16 +138,17 @@ def _fail(
     is_probe = slots.leave(tx, claim.slot, failure, from_provider=from_provider)
     reply = result if result and result.verdict is not Verdict.NOT_SENT else None
     if reply:
-        records.keep_site_message(tx, record.job_id, reply)
+        records.keep_site_message(tx, record.job_id, reply.site_message, reply.suggested_rule)
     record = apply(_with_facts(record, claim, reply), event_for(failure, is_probe=is_probe), tx.moment)
+    if record.reason is Reason.POST_UNCONFIRMED and claim.looked and not record.lookup_can_settle:
+        lookups.rule_out(tx, record, claim.looked.detail)
     target = tx.settings.targets.get(record.target)
     names_its_form = claim.job.form not in (None, target and target.form)
     holds.count_failure(tx, record, reply.verdict if reply else None, names_its_form=names_its_form)
     return record
 
 
-def _lock_leased(tx: Transaction, claim: Claim) -> Record:
-    record = records.lock(tx, claim.job.job_id)
+def _leased(tx: Transaction, claim: Claim, record: Record | None) -> Record:
     if not record or not record.is_leased_to(claim.fence, claim.slot.id) or record.is_overdue(tx.clock):
         raise LeaseLost
     return record

@@ -1,29 +1,48 @@
-"""Starting a job: a lease on it, a slot for its solve, and a turn at its target."""
+"""Starting a job: a lease on it, a slot for its solve, and a turn and perhaps a seat at its target."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from datetime import timedelta
 
 from captcha_pipeline.model.delivery import Delivery
 from captcha_pipeline.model.job import InvalidJob, Job, parse_message
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.rules import admission, arrival
 from captcha_pipeline.rules.admission import Load
-from captcha_pipeline.rules.job_events import Admitted, Parked
+from captcha_pipeline.rules.job_events import Admitted, FailedForGood, Parked
+from captcha_pipeline.rules.lanes import seating
 from captcha_pipeline.rules.record import Record
 from captcha_pipeline.rules.transitions import apply
-from captcha_pipeline.store import backlog, records, slots, turns
+from captcha_pipeline.store import backlog, records, seats, slots, turns
 from captcha_pipeline.store.slots import Slot
 from captcha_pipeline.store.transaction import Transaction
+from captcha_pipeline.store.waiters import BacklogReading, ReadingAmong
 
 
-@dataclass(frozen=True)
+@dataclass
+class Looked:
+    """What the attempt's own look at the target's lookup page showed, short of a record."""
+
+    key: str | None  # a digest of the page's address; None if the job has no value for it
+    is_absent: bool
+    detail: str
+
+
+@dataclass
 class Claim:
     job: Job  # with its target's defaults
     delivery: Delivery | None  # None if it was taken straight from the backlog
-    fence: int
+    record: Record  # as it was admitted
     slot: Slot
     seconds: dict[str, float] = field(default_factory=dict)  # what its steps took, by the record's column
+    looked: Looked | None = None
+
+    @property
+    def fence(self) -> int:
+        return self.record.fence
+
+    @property
+    def check_name(self) -> str | None:
+        return self.record.check_name
 
 
 @dataclass(frozen=True)
@@ -41,10 +60,12 @@ def start(tx: Transaction, record: Record, job: Job, delivery: Delivery | None, 
     settings, slot.lane = tx.settings, record.lane
     lease_seconds = settings.lease_time + slot.standby * settings.standby_time
     slots.take(tx, slot, load, lease_seconds, record.job_id)
+    if at := seating(record.target, settings):
+        seats.take(tx, slot.id, at, lease_seconds)
     turns.count_start(tx, record.target, load.starts.get(record.target, 0), slot.hold_off)
     record = apply(record, Admitted(slot.id, lease_seconds), tx.moment)
     records.save(tx, record)
-    return Claim(job, delivery, record.fence, slot)
+    return Claim(job, delivery, record, slot)
 
 
 def claim_next(tx: Transaction, slot: Slot, wanted: Wanted) -> Claim | bool:
@@ -53,21 +74,26 @@ def claim_next(tx: Transaction, slot: Slot, wanted: Wanted) -> Claim | bool:
     `slot` is new for each call, which lets a repeat of this step recognise its own commit.
     """
     tx.lock_admission()
-    taken_before = tx.defer("SELECT job_id FROM captcha_tasks WHERE slot_id = %s", [slot.id])
+    if slot.was_taken and (rows := tx.fetch("SELECT job_id FROM captcha_tasks WHERE slot_id = %s", [slot.id])):
+        record, body = _lock_with_body(tx, rows[0]["job_id"])
+        return Claim(_job(tx, body), None, record, slot) if record.is_leased_to(record.fence, slot.id) else True
     if wanted.checks_only or wanted.among is not None:
-        load, woken, parked = backlog.read_among(tx, wanted.among, wanted.solve_seconds)
+        reading: BacklogReading = ReadingAmong(tx, wanted.among, wanted.solve_seconds)
     else:
-        load, woken, parked = backlog.read_next(tx, wanted.solve_seconds)
-    for row in taken_before.rows:
-        record, job = _lock_with_job(tx, row["job_id"])
-        return Claim(job, None, record.fence, slot) if job and record.is_leased_to(record.fence, slot.id) else True
+        reading = BacklogReading(tx, (), wanted.solve_seconds, for_one=True)
+    load, woken, parked = reading.get()
     if not (choice := admission.choose([*woken, *parked], load, tx.settings, ahead=wanted.ahead)):
+        tx.discard()
         return False
     waiter, slot.standby = choice
-    record, job = _lock_with_job(tx, waiter.job_id)
-    if job is None:
-        _set_aside(tx, record)
-        return True
+    if (likely := reading.likely_job) and likely["job_id"] == waiter.job_id:
+        record, body = records.from_json(tx, likely["job"]), likely["body"]
+    else:
+        record, body = _lock_with_body(tx, waiter.job_id)
+    try:
+        job = _job(tx, body)
+    except InvalidJob as error:
+        return _fail_unread(tx, record, error)
     record = arrival.screen(arrival.without_message(record), job, tx.moment)
     if record.state is State.WAITING and record.lane == waiter.lane:
         return start(tx, record, job, None, slot, load)
@@ -78,20 +104,23 @@ def claim_next(tx: Transaction, slot: Slot, wanted: Wanted) -> Claim | bool:
     return True
 
 
-def _lock_with_job(tx: Transaction, job_id: str) -> tuple[Record, Job | None]:
-    """The job is None if its message has keys that only a later release knows."""
-    body = tx.defer("SELECT body FROM captcha_bodies WHERE job_id = %s", [job_id])
-    [record] = records.lock_where(tx, "job_id = %s FOR NO KEY UPDATE", [job_id])
-    try:
-        return record, next((tx.settings.with_defaults(parse_message(row["body"]).job) for row in body.rows), None)
-    except InvalidJob:
-        return record, None
+def _lock_with_body(tx: Transaction, job_id: str) -> tuple[Record, str]:
+    locking = records.Locking(tx, job_id)
+    bodies = tx.fetch("SELECT body FROM captcha_bodies WHERE job_id = %s", [job_id])
+    record = locking.get()
+    assert record
+    return record, bodies[0]["body"] if bodies else ""
 
 
-def _set_aside(tx: Transaction, record: Record) -> None:
-    """For a while, so that it does not block the jobs behind it."""
-    tx.queue(
-        """UPDATE captcha_jobs SET awaits = 'retry', carrier = NULL, retry_at = now() + %(delay)s,
-               due_at = now() + %(delay)s WHERE job_id = %(job_id)s""",
-        {"delay": timedelta(seconds=tx.settings.timing.retry_delay), "job_id": record.job_id},
-    )
+def _job(tx: Transaction, body: str) -> Job:
+    return tx.settings.with_defaults(parse_message(body).job)
+
+
+def _fail_unread(tx: Transaction, record: Record, error: InvalidJob) -> bool:
+    """So that it does not block the jobs behind it. Its dead letter cannot be read either, so none is waited for."""
+    record = apply(arrival.without_message(record), FailedForGood(Reason.MALFORMED, str(error)), tx.moment)
+    records.save(tx, record)
+    if records.with_bodies(tx, [record.job_id]):
+        backlog.send_to_dlq(tx, record)
+    tx.queue("UPDATE captcha_jobs SET due_at = NULL WHERE job_id = %s", [record.job_id])
+    return True

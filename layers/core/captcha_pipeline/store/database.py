@@ -9,29 +9,19 @@ from typing import TypeVar
 
 import psycopg
 from psycopg import errors
-from psycopg.rows import DictRow, dict_row
+from psycopg.rows import dict_row
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.secret import Secret
 from captcha_pipeline.model.listener import log_unexpected
+from captcha_pipeline.store.connection import Connection
 
 T = TypeVar("T")
-Connection = psycopg.Connection[DictRow]
 
 _WORTH_A_NEW_CONNECTION = (
     psycopg.OperationalError,
     errors.IdleInTransactionSessionTimeout,
     errors.ReadOnlySqlTransaction,  # the old primary, after a failover
-)
-# How every transaction starts. Behind a pooler, a session's settings would be lost, or would reach other clients.
-BEGIN = ";".join(
-    (
-        "BEGIN ISOLATION LEVEL READ COMMITTED",  # a read after a lock must see what its last holder wrote
-        "SET LOCAL synchronous_commit = on",  # a lost `posting` commit would allow a second post
-        "SET LOCAL idle_in_transaction_session_timeout = '5s'",  # a frozen worker must not keep the admission lock
-        "SET LOCAL statement_timeout = '30s'",
-        "SET LOCAL jit = off",
-    )
 )
 # The driver reads times by what the session reports of these two, and PgBouncer keeps them apart for each client.
 _TIME_FORMAT = "SET TimeZone = 'UTC'; SET DateStyle = 'ISO'"
@@ -85,9 +75,10 @@ class Database:
             try:
                 return work(connection)
             finally:
-                with suppress(psycopg.Error):
-                    connection.rollback()  # does nothing after a commit
-                if connection.info.transaction_status == psycopg.pq.TransactionStatus.IDLE:
+                if not _is_idle(connection):
+                    with suppress(psycopg.Error):
+                        connection.rollback()
+                if _is_idle(connection):
                     self._idle.append(connection)
                 else:
                     connection.close()
@@ -99,7 +90,7 @@ class Database:
             return None
 
     def _connect(self) -> Connection:
-        connection = psycopg.connect(
+        connection = Connection.connect(
             self._conninfo.get(),
             autocommit=True,
             row_factory=dict_row,
@@ -116,3 +107,7 @@ class Database:
             connection.close()
             raise
         return connection
+
+
+def _is_idle(connection: Connection) -> bool:
+    return connection.pgconn.transaction_status == psycopg.pq.TransactionStatus.IDLE

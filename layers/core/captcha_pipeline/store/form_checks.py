@@ -5,10 +5,12 @@ from dataclasses import replace
 from captcha_pipeline.model.failures import Failure, Wait
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.rules import admission
-from captcha_pipeline.rules.admission import Lane, Waiter
+from captcha_pipeline.rules.admission import Waiter
+from captcha_pipeline.rules.lanes import Lane, seating
 from captcha_pipeline.store import backlog, gates, slots, turns
 from captcha_pipeline.store.slots import Slot
 from captcha_pipeline.store.transaction import Transaction
+from captcha_pipeline.store.waiters import BacklogReading
 
 
 def book_page_load(tx: Transaction, lane: Lane) -> float:
@@ -26,16 +28,22 @@ def take_slot(tx: Transaction, slot: Slot) -> None:
     """Behind every waiting job. Raises Wait. The page load has taken the turn at the target already."""
     tx.lock_admission()
     already_taken = tx.defer("SELECT slot_id FROM captcha_tasks WHERE slot_id = %s", [slot.id])
-    load, woken, parked = backlog.read(tx, slot.lane.target)
+    load, woken, parked = BacklogReading(tx, [slot.lane.target]).get()
     if already_taken.rows:
         return
     load = replace(load, starts={**load.starts, slot.lane.target: 0})
+    if at := seating(slot.lane.target, tx.settings):  # the seat that it has is its own, and those jobs wait for it
+        load = replace(load, seats={**load.seats, at.account: 0})
+        woken, parked = (
+            [one for one in jobs if seating(one.lane.target, tx.settings) != at] for jobs in (woken, parked)
+        )
     if reason := admission.plan(woken, [*parked, Waiter(slots.LAST_TO_ARRIVE, "", slot.lane)], load, tx.settings)[""]:
         raise Wait(reason, "no solve may start now, so none was bought. `captcha-pipeline status` shows why.")
     slots.take(tx, slot, load, tx.settings.lease_time)
 
 
 def leave_slot(tx: Transaction, slot: Slot, failure: Failure | None) -> None:
+    tx.allow_newer_schema()
     tx.lock_admission()
     slots.leave(tx, slot, failure, from_provider=True)
     backlog.wake_what_fits(tx)

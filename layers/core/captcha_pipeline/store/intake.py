@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from captcha_pipeline.base.urls import Url
 from captcha_pipeline.model.captcha_types import CaptchaType
-from captcha_pipeline.model.delivery import DeadLetter, Delivery, Done, Outcome, retry_after_outage
+from captcha_pipeline.model.delivery import DeadLetter, Delivery, Done, Outcome
 from captcha_pipeline.model.job import Job, Message
 from captcha_pipeline.model.listener import log
 from captcha_pipeline.model.states import Reason, State
@@ -14,9 +15,10 @@ from captcha_pipeline.rules.job_events import FailedForGood, Parked
 from captcha_pipeline.rules.record import Awaits, Record
 from captcha_pipeline.rules.transitions import answer, apply
 from captcha_pipeline.store import backlog, claims, records, slots
-from captcha_pipeline.store.claims import Claim as Claim
+from captcha_pipeline.store.claims import Claim
 from captcha_pipeline.store.slots import Slot
 from captcha_pipeline.store.transaction import Transaction
+from captcha_pipeline.store.waiters import Backlog, BacklogReading, LoadReading
 
 CONFLICT = "a job with this id has other content, and has not failed. Give this one a new job_id."
 REPLACED = "this content was replaced by a correction, and never runs again. Give it a new job_id to send it anyway."
@@ -27,18 +29,20 @@ _REJECTED = "SELECT message_id FROM captcha_rejections WHERE message_id = ANY(%s
 def claim(tx: Transaction, message: Message, delivery: Delivery, slot: Slot, may_start: bool) -> Claim | Outcome:
     """`slot` is new for each delivery, which lets a repeat of this step recognise its own commit."""
     job = tx.settings.with_defaults(message.job)
+    target = tx.settings.target_name(Url.parse(job.pageurl)) or ""
     tx.lock_admission()
-    rejected = tx.defer(_REJECTED, [[delivery.message_id]])
-    record = records.lock(tx, job.job_id)
+    rejected, locking = tx.defer(_REJECTED, [[delivery.message_id]]), records.Locking(tx, job.job_id)
+    reading = BacklogReading(tx, [target]) if may_start else None
+    record = locking.get()
     if record and record.slot_id == slot.id and record.state is State.SOLVING:
-        return Claim(job, delivery, record.fence, slot)
+        return Claim(job, delivery, record, slot)
     record, meaning = arrival.receive(record, message, delivery, tx.moment, was_rejected=bool(rejected.rows))
     if refusal := _turn_away(tx, message.job, delivery, meaning):
         return refusal
     if meaning is Arrival.OPENS:
         records.keep_bodies(tx, [message.job])
     if meaning in _WANTS_TO_START and (record := arrival.screen(record, job, tx.moment)).state is State.WAITING:
-        reason, load = _ask_admission(tx, record) if may_start else (Reason.DEFERRED, Load(tx.clock))
+        reason, load = _ask_admission(tx, record, reading.get()) if reading else (Reason.DEFERRED, Load(tx.clock))
         if reason is None:
             return claims.start(tx, record, job, delivery, slot, load)
         is_limited = may_start and meaning is Arrival.OPENS
@@ -54,17 +58,15 @@ def take_in(tx: Transaction, batch: Sequence[tuple[Message, Job, Delivery]], tar
     """Records the messages, and starts nothing. Each comes with its job as it will run, at one of the `targets`."""
     tx.lock_admission()
     found = tx.defer(_REJECTED, [[delivery.message_id for *_, delivery in batch]])
+    reading = LoadReading(tx, targets)
     known = records.lock_all(tx, [job.job_id for _, job, _ in batch])
-    rejected, load = {row["message_id"] for row in found.rows}, backlog.read_load(tx, targets)
+    rejected, load = {row["message_id"] for row in found.rows}, reading.get()
     places = {name: _places_left(tx, name, []) for name in {job.type for _, job, _ in batch}}
     changed: dict[str, Record] = {}
     opened: dict[str, Job] = {}
     outcomes: list[Outcome] = []
     for message, job, delivery in batch:
         before, at = changed.get(job.job_id) or known.get(job.job_id), tx.moment
-        if before is None and job.job_id in known:  # a later release's
-            outcomes.append(retry_after_outage(delivery))
-            continue
         if before and before.state.ended and job.job_id in changed:  # each end is recorded with what it ended with
             records.keep_bodies(tx, opened.values())
             records.save(tx, *changed.values())
@@ -99,7 +101,7 @@ def add_check_run(tx: Transaction, job: Job, check_name: str) -> None:
     record = arrival.new_record(job, tx.clock).but(check_name=check_name, rank=-1)
     record = arrival.screen(record, tx.settings.with_defaults(job), tx.moment)
     if record.state is State.WAITING:
-        load = backlog.read_load(tx, [record.target])
+        load = LoadReading(tx, [record.target]).get()
         reason = admission.reason_to_wait(record.lane, load, tx.settings)
         record = _park(tx, record, reason or Reason.DEFERRED, load, None)
     records.keep_bodies(tx, [job])
@@ -128,9 +130,9 @@ def _turn_away(tx: Transaction, job: Job, delivery: Delivery, meaning: Arrival) 
     return Done() if meaning in (Arrival.WAS_REPLACED, Arrival.STALE) else None
 
 
-def _ask_admission(tx: Transaction, record: Record) -> tuple[Reason | None, Load]:
+def _ask_admission(tx: Transaction, record: Record, waiting: Backlog) -> tuple[Reason | None, Load]:
     """Why the job must wait, if it must. Whatever else fits is woken."""
-    load, woken, parked = backlog.read(tx, record.target).without(record.job_id)
+    load, woken, parked = waiting.without(record.job_id)
     me = Waiter(record.seq or slots.LAST_TO_ARRIVE, record.job_id, record.lane, record.rank)
     if record.awaits is Awaits.WAKE:  # its turn was settled when it was woken
         reason = admission.reason_to_wait(me.lane, load, tx.settings)

@@ -2,49 +2,70 @@
 
 from collections.abc import Collection
 from dataclasses import fields
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
-from psycopg.rows import DictRow
 from pydantic_core import to_json
 
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.job import Job
 from captcha_pipeline.model.states import Reason, State
-from captcha_pipeline.model.verdict import PostResult
-from captcha_pipeline.rules.record import Awaits, Record
-from captcha_pipeline.store.transaction import Parameters, Transaction
+from captcha_pipeline.rules.record import Awaits, FirstLook, Record
+from captcha_pipeline.store.connection import Parameters
+from captcha_pipeline.store.transaction import Transaction
 
+HISTORY_KEPT = timedelta(days=90)
 DLQ_RETENTION = timedelta(days=14)
 
 _COLUMNS = [field.name for field in fields(Record) if field.name not in ("seq", "changes")]
 _NAMES = ", ".join(_COLUMNS)
-_TYPES, _REASONS = frozenset(CaptchaType), frozenset(Reason)
-# A row that a later release wrote is left to that release's workers.
-IS_KNOWN = f"type = ANY('{{{','.join(CaptchaType)}}}') AND reason = ANY('{{{','.join(Reason)}}}')"
+_READERS: dict[str, Any] = {
+    "type": CaptchaType,
+    "state": State,
+    "reason": Reason,
+    "awaits": Awaits,
+    "first_look": FirstLook,
+    **dict.fromkeys(("opened_at", "changed_at", "not_after", "retry_at", "due_at"), datetime.fromisoformat),
+    **dict.fromkeys(("seen", "replaced_hashes"), tuple),
+}
 
 
-class NewerRecord(Exception):
-    """The job has a type or a reason that only a later release knows."""
+class Locking:
+    """A job's row, whose lock travels with the next round trip."""
+
+    def __init__(self, tx: Transaction, job_id: str) -> None:
+        self._tx, tx.has_locked_a_job = tx, True
+        self._found = tx.defer("SELECT captcha_lock_job(%s) AS job, clock_timestamp() AS now", [job_id])
+
+    def get(self) -> Record | None:
+        [row] = self._found.rows
+        self._tx.clock = row["now"]
+        return from_json(self._tx, row["job"]) if row["job"] else None
 
 
 def lock(tx: Transaction, job_id: str) -> Record | None:
-    """Raises NewerRecord."""
-    found = lock_all(tx, [job_id])
-    if job_id in found and found[job_id] is None:
-        raise NewerRecord(f"job {job_id} was written by a later release. Upgrade this one.")
-    return found.get(job_id)
+    return Locking(tx, job_id).get()
 
 
-def lock_all(tx: Transaction, job_ids: list[str]) -> dict[str, Record | None]:
-    """Of the jobs that exist. None stands for one that a later release wrote."""
-    rows = _select(tx, "job_id = ANY(%s) FOR NO KEY UPDATE", [job_ids])
-    return {row["job_id"]: _read(tx, row) if _is_known(row) else None for row in rows}
+def lock_all(tx: Transaction, job_ids: list[str]) -> dict[str, Record]:
+    """Of the jobs that exist."""
+    return {record.job_id: record for record in lock_where(tx, "job_id = ANY(%s) FOR NO KEY UPDATE", [job_ids])}
 
 
 def lock_where(tx: Transaction, clause: str, parameters: Parameters | None = None) -> list[Record]:
     """`clause` must end in FOR NO KEY UPDATE: the lock is what guards a write by state and fence."""
-    return [_read(tx, row) for row in _select(tx, f"{IS_KNOWN} AND {clause}", parameters)]
+    tx.has_locked_a_job = True
+    found = tx.defer(f"SELECT to_json(job) AS job FROM captcha_jobs job WHERE {clause}", parameters)
+    tx.now()
+    return [from_json(tx, row["job"]) for row in found.rows]
+
+
+def from_json(tx: Transaction, row: dict[str, Any]) -> Record:
+    """For a row that this transaction has locked."""
+    values = {name: row[name] for name in _COLUMNS}
+    values.update({name: read(values[name]) for name, read in _READERS.items() if values[name] is not None})
+    tx.records[row["job_id"]] = record = Record(seq=row["seq"], **values)
+    return record
 
 
 def save(tx: Transaction, *records: Record, receipt: str | None = None) -> None:
@@ -58,7 +79,8 @@ def save(tx: Transaction, *records: Record, receipt: str | None = None) -> None:
         if changes := record.changes[len(stored.changes) if stored else 0 :]:
             history += [{**vars(change), "at": record.changed_at} for change in changes]
             tx.changes += changes
-            _follow_state(tx, record, receipt)
+            _follow_with_result(tx, stored, record, receipt)
+            _follow_with_body(tx, record)
         tx.records[record.job_id] = record
     if history:
         _insert(tx, "captcha_history", "job_id, at, state, reason, detail, attempts", history)
@@ -66,37 +88,24 @@ def save(tx: Transaction, *records: Record, receipt: str | None = None) -> None:
 
 def keep_bodies(tx: Transaction, jobs: Collection[Job]) -> None:
     if jobs:
-        tx.execute_privately(
-            """INSERT INTO captcha_bodies (job_id, body) SELECT unnest(%b::text[]), unnest(%b::text[])
+        tx.queue_privately(
+            """INSERT INTO captcha_bodies (job_id, body) SELECT * FROM json_each_text(%s)
                ON CONFLICT (job_id) DO UPDATE
                SET body = excluded.body, drop_at = NULL, site_message = NULL, suggested_rule = NULL""",
-            [[job.job_id for job in jobs], [job.body for job in jobs]],
+            [to_json({job.job_id: job.body for job in jobs}).decode()],
         )
 
 
-def keep_site_message(tx: Transaction, job_id: str, result: PostResult) -> None:
-    texts = (text and text.replace("\0", "") for text in (result.site_message, result.suggested_rule))
-    tx.execute_privately(
+def with_bodies(tx: Transaction, job_ids: list[str]) -> set[str]:
+    """Those of the jobs whose field values are still kept."""
+    return {row["job_id"] for row in tx.fetch("SELECT job_id FROM captcha_bodies WHERE job_id = ANY(%s)", [job_ids])}
+
+
+def keep_site_message(tx: Transaction, job_id: str, message: str | None, suggested_rule: str | None = None) -> None:
+    texts = (text and text.replace("\0", "") for text in (message, suggested_rule))
+    tx.queue_privately(
         "UPDATE captcha_bodies SET site_message = %s, suggested_rule = %s WHERE job_id = %s", [*texts, job_id]
     )
-
-
-def _select(tx: Transaction, clause: str, parameters: Parameters | None) -> list[DictRow]:
-    found = tx.defer(f"SELECT seq, {_NAMES} FROM captcha_jobs WHERE {clause}", parameters)
-    tx.now()
-    return found.rows
-
-
-def _is_known(row: DictRow) -> bool:
-    return row["type"] in _TYPES and row["reason"] in _REASONS
-
-
-def _read(tx: Transaction, row: DictRow) -> Record:
-    row.update(type=CaptchaType(row["type"]), state=State(row["state"]), reason=Reason(row["reason"]))
-    row.update(awaits=row["awaits"] and Awaits(row["awaits"]))
-    row.update(seen=tuple(row["seen"]), replaced_hashes=tuple(row["replaced_hashes"]))
-    tx.records[row["job_id"]] = record = Record(**row)
-    return record
 
 
 def _insert(tx: Transaction, table: str, columns: str, rows: list[dict[str, Any]]) -> None:
@@ -115,18 +124,31 @@ def _update(tx: Transaction, stored: Record, record: Record) -> None:
         tx.queue(f"UPDATE captcha_jobs SET {assignments} WHERE job_id = %s", [*values, record.job_id])
 
 
-def _follow_state(tx: Transaction, record: Record, receipt: str | None) -> None:
+def _follow_with_result(tx: Transaction, stored: Record | None, record: Record, receipt: str | None) -> None:
     if record.state is State.SUCCEEDED and not record.check_name:
-        tx.queue(
+        tx.queue_privately(
             """INSERT INTO captcha_results (job_id, http_status, completed_at, target, type, authorization_basis,
                                             final_url, receipt, attempts, reason)
-               VALUES (%(job_id)s, %(http_status)s, %(changed_at)s, %(target)s, %(type)s, %(authorization_basis)s,
-                       %(final_url)s, %(receipt)s, %(attempts)s, %(reason)s)
-               ON CONFLICT (job_id) DO NOTHING""",
-            {**vars(record), "receipt": receipt},
+               SELECT job_id, http_status, changed_at, target, type, authorization_basis, final_url, %s, attempts,
+                      reason
+               FROM captcha_jobs WHERE job_id = %s ON CONFLICT (job_id) DO NOTHING""",
+            [receipt, record.job_id],
         )
-    if record.state in (State.SUCCEEDED, State.CANCELLED):
+    elif stored and stored.state is State.SUCCEEDED:  # a decision was corrected
+        tx.queue("DELETE FROM captcha_results WHERE job_id = %s", [record.job_id])
+
+
+def _follow_with_body(tx: Transaction, record: Record) -> None:
+    """Field values are kept for as long as the job can run again."""
+    if record.state is State.CANCELLED or record.reason is Reason.ACCEPTED:
         tx.queue("DELETE FROM captcha_bodies WHERE job_id = %s", [record.job_id])
-    elif record.state is State.FAILED or (record.check_name and record.state.ended):
-        drop_at = record.changed_at + DLQ_RETENTION
-        tx.queue("UPDATE captcha_bodies SET drop_at = %s WHERE job_id = %s", [drop_at, record.job_id])
+    elif record.state is State.SUCCEEDED or (record.check_name and record.state.ended):  # a decision can be corrected
+        _drop_body_at(tx, record, record.changed_at + DLQ_RETENTION)
+    elif record.state is State.FAILED:
+        _drop_body_at(tx, record, record.changed_at + HISTORY_KEPT)
+    elif record.reason is Reason.RETRIED:
+        _drop_body_at(tx, record, None)
+
+
+def _drop_body_at(tx: Transaction, record: Record, moment: datetime | None) -> None:
+    tx.queue("UPDATE captcha_bodies SET drop_at = %s WHERE job_id = %s", [moment, record.job_id])

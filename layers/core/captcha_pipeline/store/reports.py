@@ -130,4 +130,4 @@ def rejections_of(tx: Transaction, message_ids: list[str]) -> list[DictRow]:
 
 def target_names(tx: Transaction) -> list[str]:
     """Of those that have had a job."""
-    return [row["target"] for row in tx.fetch("SELECT target FROM captcha_targets")]
+    return [row["target"] for row in tx.fetch("SELECT target FROM captcha_targets WHERE target <> ''")]

@@ -9,7 +9,7 @@ from captcha_pipeline.store.store import Store
 
 
 class SlotKeeper:
-    """The store's side of `provider.solving.SlotLedger`."""
+    """The store's side of `provider.solve.SlotLedger`."""
 
     def __init__(self, store: Store, slot: Slot) -> None:
         self._store, self._slot = store, slot
@@ -30,12 +30,15 @@ class SlotKeeper:
     def record_task(self, task_id: str, deadline: Deadline) -> None:
         self._store.run(deadline, slots.record_task, self._slot, task_id)
 
-    def close_solved(self, deadline: Deadline) -> None:
-        self._slot.may_be_running = False
-        self._store.run(deadline, slots.close_solved, self._slot)
-        self._slot.is_open = False
-        self._store.standby.threads_freed(self._store.settings.weight(self._slot.lane.type))
-        self._store.listener.slot_freed()
+    def task_solved(self) -> None:
+        self._slot.may_be_running, self._slot.is_solved = False, True
+
+    def slot_closed(self) -> None:
+        """Call it after the commit that frees a solved slot."""
+        if self._slot.is_solved and self._slot.is_open:
+            self._slot.is_open = False
+            self._store.standby.threads_freed(self._store.settings.weight(self._slot.lane.type))
+            self._store.listener.slot_freed()
 
     def honour(self, busy: Failure, deadline: Deadline) -> None:
         self._store.run(deadline, gates.honour, self._slot.lane, busy, from_provider=True)

@@ -7,10 +7,11 @@ from uuid import uuid4
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.failures import Failure, LeaseLost, Transient, Wait
+from captcha_pipeline.model.states import Reason
 from captcha_pipeline.rules import admission, breakers
 from captcha_pipeline.rules.admission import Load
-from captcha_pipeline.rules.lanes import SUBMIT_GATES, Gate, Lane
-from captcha_pipeline.store import backlog, gates
+from captcha_pipeline.rules.lanes import Gate, Lane
+from captcha_pipeline.store import gates
 from captcha_pipeline.store.transaction import Transaction
 
 LAST_TO_ARRIVE = 2**63
@@ -24,7 +25,9 @@ class Slot:
     probes: dict[str, Gate] = field(default_factory=dict)  # the tripped breakers that it passed, as they were
     standby: bool = False  # it gets its share of the plan only at its submit
     may_be_running: bool = False  # at the provider, for all that its worker knows
+    is_solved: bool = False
     is_open: bool = True
+    was_taken: bool = False  # by a transaction, which may or may not have been committed
 
 
 class GateShut(Wait):
@@ -33,7 +36,7 @@ class GateShut(Wait):
 
 def take(tx: Transaction, slot: Slot, load: Load, lease_seconds: float, job_id: str | None = None) -> None:
     """Call it only on admission's word, under the admission lock."""
-    settings, lane = tx.settings, slot.lane
+    settings, lane, slot.was_taken = tx.settings, slot.lane, True
     lease_end = load.now + timedelta(seconds=lease_seconds)
     tx.queue(
         """INSERT INTO captcha_tasks (slot_id, job_id, type, weight, standby, watch_at, expires_at)
@@ -55,42 +58,28 @@ def begin_submit(tx: Transaction, slot: Slot) -> Deadline | float | None:
     provider, timing = tx.settings.provider, tx.settings.timing
     limit = Deadline.after(timing.http_timeout)  # taken first, so that the slot lasts a whole lifetime beyond it
     burst = max(1, int(provider.submits_per_second))
-    window = timedelta(seconds=burst / provider.submits_per_second)
-    tx.lock_admission()
-    # On standby, it also leaves room for any heavier job that has stood by for longer.
-    mine = tx.defer(
-        f"""SELECT NOT standby OR %s >= weight + (
-                SELECT coalesce(sum(weight), 0) FROM {backlog.OPEN_SLOTS}
-                AND (NOT standby OR (weight > mine.weight AND expires_at < mine.expires_at))) AS fits
-            FROM captcha_tasks mine WHERE slot_id = %s AND closed_at IS NULL AND expires_at > clock_timestamp()""",
-        [provider.threads, slot.id],
+    times = (burst / provider.submits_per_second, timing.http_timeout, timing.task_lifetime)
+    if slot.standby:  # any other has had its share of the plan since its start
+        tx.lock_admission()
+    found = tx.defer(
+        "SELECT * FROM captcha_begin_submit(%s, %s, %s, %s, %s, %s, %s)",
+        [slot.id, list(slot.lane.submit_gates), provider.threads, burst, *(timedelta(seconds=one) for one in times)],
     )
-    oldest_of_full_window = tx.defer(
-        """SELECT submitted_at + %(window)s - clock_timestamp() AS wait FROM captcha_tasks
-           WHERE submitted_at > statement_timestamp() - %(window)s AND slot_id <> %(slot)s
-           ORDER BY submitted_at DESC OFFSET %(burst)s - 1 LIMIT 1""",
-        {"window": window, "burst": burst, "slot": slot.id},
-    )
-    shut = gates.shut_now(tx)
-    if not mine.rows:
-        raise LeaseLost
-    for key in (slot.lane.hold, *SUBMIT_GATES):
-        if key in shut:
-            raise GateShut(shut[key].reason, shut[key].detail)
-    if not mine.rows[0]["fits"]:
-        return None
-    if oldest_of_full_window.rows:
-        return max(float(oldest_of_full_window.rows[0]["wait"].total_seconds()), 0)
-    tx.queue(
-        """UPDATE captcha_tasks
-           SET standby = false, submitted_at = clock_timestamp(), expires_at = clock_timestamp() + %s
-           WHERE slot_id = %s""",
-        [timedelta(seconds=timing.http_timeout + timing.task_lifetime), slot.id],
-    )
+    tx.commit()
+    match (answer := found.rows[0])["obstacle"]:
+        case "slot_ended":
+            raise LeaseLost
+        case "gate":
+            raise GateShut(Reason(answer["reason"]), answer["detail"])
+        case "plan_full":
+            return None
+        case "rate":
+            return max(float(answer["seconds"]), 0)
     return limit
 
 
 def record_task(tx: Transaction, slot: Slot, task_id: str) -> None:
+    tx.allow_newer_schema()
     tx.queue(
         """UPDATE captcha_tasks SET task_id = %s, expires_at = least(expires_at, clock_timestamp() + %s)
            WHERE slot_id = %s""",
@@ -105,15 +94,6 @@ def close(tx: Transaction, slot_id: str) -> None:
     )
 
 
-def close_solved(tx: Transaction, slot: Slot) -> None:
-    """Before the post, so that the next job need not wait for it."""
-    if not tx.pulls:
-        tx.lock_admission()
-    close(tx, slot.id)
-    tx.queue("DELETE FROM captcha_gates WHERE key IN (%s, %s)", [slot.lane.type_breaker, slot.lane.solve_breaker])
-    backlog.wake_what_fits(tx)
-
-
 def release(tx: Transaction, slot: Slot, failed_breakers: tuple[str, ...] = ()) -> None:
     """Ends a worker's use of a slot: frees it, or hands it to the sweeper."""
     if slot.may_be_running:
@@ -123,6 +103,8 @@ def release(tx: Transaction, slot: Slot, failed_breakers: tuple[str, ...] = ()) 
         )
     elif slot.is_open:
         close(tx, slot.id)
+        if slot.is_solved:
+            gates.lift_all(tx, slot.lane.solve_breakers)
     for key, gate in slot.probes.items():
         if key not in failed_breakers:  # this probe learnt nothing, so the next may start at once
             gates.set_wait(tx, key, gate)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
+import psycopg
 from psycopg.rows import DictRow
 
 from captcha_pipeline.base.deadline import Deadline
@@ -10,12 +11,15 @@ from captcha_pipeline.config import Settings
 from captcha_pipeline.model.job import wake_body
 from captcha_pipeline.model.listener import Listener, log, log_unexpected
 from captcha_pipeline.store import backlog
-from captcha_pipeline.store.database import Connection, Database, DatabaseUnavailable
+from captcha_pipeline.store.connection import Connection
+from captcha_pipeline.store.database import Database, DatabaseUnavailable
+from captcha_pipeline.store.migrate import NewerSchema
 from captcha_pipeline.store.standby import Standby
-from captcha_pipeline.store.transaction import Transaction
+from captcha_pipeline.store.transaction import AdmissionComesFirst, Transaction
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_NEWER_SCHEMA = "CP001"  # the SQLSTATE that captcha_begin raises
 
 # Sends each body at most once, and raises unless all were sent. A second copy would look like a redrive.
 SendWakes = Callable[[list[str]], None]
@@ -42,7 +46,7 @@ class Store:
     def run(
         self, deadline: Deadline, step: Callable[Concatenate[Transaction, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Raises DatabaseUnavailable at the deadline."""
+        """Raises DatabaseUnavailable at the deadline, or NewerSchema."""
         result, unsent = self._commit(deadline, lambda tx: step(tx, *args, **kwargs))
         try:
             # A sender's idle connection may have died, so one new generation is tried at once.
@@ -50,20 +54,20 @@ class Store:
                 still_unsent := self._commit(deadline.within(0), lambda tx: backlog.wake_anew(tx, unsent))[1]
             ):
                 self._commit(deadline.within(0), lambda tx: backlog.take_back(tx, still_unsent))
-        except DatabaseUnavailable:
+        except (DatabaseUnavailable, NewerSchema):
             pass  # the step itself is committed, and the wakes will expire
         return result
 
     def _commit(self, deadline: Deadline, step: Callable[[Transaction], T]) -> tuple[T, list[DictRow]]:
         """The step's result, and the wakes that could not be sent."""
-
-        def work(connection: Connection) -> tuple[T, Transaction]:
-            tx = Transaction(connection, self.settings, can_wake=self._send_wakes is not None, pulls=self._pulls)
-            result = step(tx)
-            tx.commit()
-            return result, tx
-
-        result, tx = self.database.run(work, deadline)
+        try:
+            result, tx = self.database.run(lambda connection: self._transact(connection, step), deadline)
+        except psycopg.DatabaseError as error:
+            if error.sqlstate != _NEWER_SCHEMA:
+                raise
+            refusal = NewerSchema(error.diag.message_detail or "")
+            self.listener.schema_is_newer(refusal)
+            raise refusal from None
         for change in tx.changes:
             log.info("job changed", extra=vars(change))
             self.listener.job_changed(change)
@@ -77,3 +81,17 @@ class Store:
             log_unexpected("wakes not sent", error)
             return result, wakes
         return result, []
+
+    def _transact(self, connection: Connection, step: Callable[[Transaction], T]) -> tuple[T, Transaction]:
+        def begin() -> Transaction:
+            return Transaction(connection, self.settings, can_wake=self._send_wakes is not None, pulls=self._pulls)
+
+        try:
+            result = step(tx := begin())
+        except AdmissionComesFirst:
+            connection.rollback()
+            (tx := begin()).lock_admission()
+            result = step(tx)
+        if not tx.has_ended:
+            tx.commit()
+        return result, tx

@@ -9,7 +9,7 @@ from captcha_pipeline.rules.transitions import apply, when_overdue
 from captcha_pipeline.store import backlog, records, slots
 from captcha_pipeline.store.transaction import Transaction
 
-HISTORY_KEPT = timedelta(days=90)
+HISTORY_KEPT = records.HISTORY_KEPT
 _BATCH = 200
 _PRUNED_AT_ONCE = 20_000
 
@@ -74,27 +74,37 @@ def free_slots(tx: Transaction, slot_ids: list[str]) -> None:
 
 def prune(tx: Transaction) -> None:
     """Jobs and results stay for good: their ids are what stops a second post."""
-    tx.queue("UPDATE captcha_tasks SET closed_at = expires_at WHERE closed_at IS NULL AND expires_at <= now()")
+    # It has no admission lock, so it waits for no row.
+    tx.queue(
+        """UPDATE captcha_tasks SET closed_at = expires_at WHERE slot_id = ANY(ARRAY(
+               SELECT slot_id FROM captcha_tasks WHERE closed_at IS NULL AND expires_at <= now()
+               FOR UPDATE SKIP LOCKED))"""
+    )
     for table, column, age in (
         ("captcha_tasks", "closed_at", timedelta(days=1)),
+        ("captcha_seats", "until", timedelta(0)),
         ("captcha_starts", "counts_until", timedelta(0)),
         ("captcha_history", "at", HISTORY_KEPT),
         ("captcha_rejections", "at", HISTORY_KEPT),
     ):
         tx.queue(
             f"""DELETE FROM {table} WHERE ctid = ANY(ARRAY(
-                    SELECT ctid FROM {table} WHERE {column} < now() - %s ORDER BY {column} LIMIT %s))""",
+                    SELECT ctid FROM {table} WHERE {column} < now() - %s ORDER BY {column} LIMIT %s
+                    FOR UPDATE SKIP LOCKED))""",
             [age, _PRUNED_AT_ONCE],
         )
     tx.queue(
-        """DELETE FROM captcha_bodies body WHERE drop_at < now()
-           AND (SELECT due_at IS NULL FROM captcha_jobs WHERE job_id = body.job_id)"""
+        """DELETE FROM captcha_bodies WHERE job_id = ANY(ARRAY(
+               SELECT job_id FROM captcha_bodies body
+               WHERE drop_at < now() AND (SELECT due_at IS NULL FROM captcha_jobs WHERE job_id = body.job_id)
+               FOR UPDATE SKIP LOCKED))"""
     )
 
 
 def presume_all_workers_gone(tx: Transaction) -> None:
     """For a database's only owner, at its start: no lease, wake or message of an earlier process will come back."""
     tx.lock_admission()
+    tx.queue("DELETE FROM captcha_seats")
     tx.queue(
         """UPDATE captcha_jobs SET carrier = NULL, due_at = coalesce(retry_at, now())
            WHERE due_at IS NOT NULL AND awaits IS DISTINCT FROM 'turn'"""
