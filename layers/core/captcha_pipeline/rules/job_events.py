@@ -34,8 +34,16 @@ class Admitted(Event):
     lease_seconds: float
 
 
+@dataclass(frozen=True)
 class PostBegun(Event):
     """Committed before the post is sent."""
+
+    lookup_key: str | None = None
+    was_absent: bool = False  # from the lookup page, as this attempt began
+
+
+class FoundBeforePost(Event):
+    """The lookup page shows a record that no post of this job is known to have made."""
 
 
 class StepAnswered(Event):
@@ -73,6 +81,10 @@ class Reopened(Explained):
     """Redriven or corrected."""
 
 
+class Retried(Event):
+    """A person gives a failed job fresh attempts."""
+
+
 class Cancelled(Event):
     pass
 
@@ -104,16 +116,18 @@ TRANSITIONS: dict[type[Event], dict[State, set[State]]] = {
     Admitted: {_W: {_S}},
     PostBegun: {_S: {_P}},
     StepAnswered: {_P: {_S}},
-    Accepted: {_P: {_SUCCEEDED}, _UNKNOWN: {_SUCCEEDED}},
+    FoundBeforePost: {_S: {_UNKNOWN}},
+    Accepted: {state: {_SUCCEEDED} for state in (_P, _UNKNOWN, _W, _FAILED)},
     Postponed: {_S: {_W, _FAILED}, _P: {_W, _FAILED}},
     FailedForGood: {_W: {_FAILED, _UNKNOWN}, _S: {_FAILED, _UNKNOWN}, _P: {_FAILED, _UNKNOWN}},
     AttemptFailed: {_S: {_W, _FAILED, _UNKNOWN}, _P: {_W, _FAILED, _UNKNOWN}},
     Unconfirmed: {_P: {_UNKNOWN, _W}},
     LeaseExpired: {_S: {_W, _FAILED, _UNKNOWN}, _P: {_UNKNOWN, _W}},
     Reopened: {_FAILED: {_W}},
+    Retried: {_FAILED: {_W}},
     Cancelled: {_W: {_CANCELLED}, _S: {_CANCELLED}, _FAILED: {_CANCELLED}},
     Withdrawn: {_W: {_FAILED, _UNKNOWN}},
-    FoundPosted: {_UNKNOWN: {_SUCCEEDED}},
-    FoundNotPosted: {_UNKNOWN: {_FAILED}},
+    FoundPosted: {state: {_SUCCEEDED} for state in (_UNKNOWN, _W, _S, _FAILED)},
+    FoundNotPosted: {_UNKNOWN: {_FAILED}, _SUCCEEDED: {_FAILED}},
     RetryOrdered: {_UNKNOWN: {_W}},
 }
