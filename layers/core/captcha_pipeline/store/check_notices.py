@@ -12,7 +12,7 @@ from captcha_pipeline.store.upkeep import HISTORY_KEPT
 
 def add(tx: Transaction, change: CheckChanged) -> None:
     notice = change.model_dump() | {"at": tx.clock}
-    tx.execute_privately(
+    tx.queue_privately(
         "INSERT INTO captcha_check_notices (check_name, at, change, send_at) VALUES (%s, %s, %s, %s)",
         [change.name, tx.clock, to_json(notice).decode(), tx.clock],
     )
