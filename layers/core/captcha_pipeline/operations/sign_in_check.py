@@ -9,7 +9,7 @@ from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.failures import Failure
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.operations.context import Context
-from captcha_pipeline.rules.admission import Lane
+from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline.sites.sign_in_ledger import SIGN_IN_HOLD
 from captcha_pipeline.store import DatabaseUnavailable, form_checks, gates
 
