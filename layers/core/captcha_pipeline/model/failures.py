@@ -1,6 +1,6 @@
 """The ways in which a step can stop an attempt before anything was posted."""
 
-from captcha_pipeline.model.states import Reason
+from captcha_pipeline.model.states import HoldCause, Reason
 
 
 class Failure(Exception):
@@ -35,8 +35,9 @@ class Wait(Failure):
 class Hold(Wait):
     """No job of this target may start until a person has looked. `detail` names the cause."""
 
-    def __init__(self, detail: str) -> None:
+    def __init__(self, detail: str, cause: HoldCause = HoldCause.SIGN_IN) -> None:
         super().__init__(Reason.TARGET_HELD, detail)
+        self.cause = cause
 
 
 class LeaseLost(Exception):

@@ -12,7 +12,7 @@ from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import printable
 from captcha_pipeline.config import Target
 from captcha_pipeline.model.failures import Failure, Hold, Transient
-from captcha_pipeline.model.states import Reason
+from captcha_pipeline.model.states import HoldCause, Reason
 from captcha_pipeline.sites.site_session import Fetcher, is_temporary, require_no_outage
 
 PRODUCT = "captcha-pipeline"
@@ -102,7 +102,8 @@ class Robots:
         if refusal:
             raise Hold(
                 f"{url.origin}/robots.txt turns {PRODUCT} away (Disallow: {printable(refusal.pattern, 80)}). "
-                "Ask the site's owner, and resume once the file has changed"
+                "Ask the site's owner, and resume once the file has changed",
+                HoldCause.ROBOTS_TXT,
             )
         if failure:
             raise failure.with_traceback(None)

@@ -3,8 +3,9 @@
 from datetime import timedelta
 
 from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.model.states import HoldCause
 from captcha_pipeline.sites.sign_in_ledger import MAX_UNCONFIRMED, TOO_MANY_UNCONFIRMED, Grant, Result, Turn
-from captcha_pipeline.store import holds
+from captcha_pipeline.store import gates, holds
 from captcha_pipeline.store.store import Store
 from captcha_pipeline.store.transaction import Transaction
 
@@ -45,6 +46,7 @@ def begin_sign_in(tx: Transaction, turn: Turn, seconds: float) -> Grant:
 
 
 def end_sign_in(tx: Transaction, turn: Turn, result: Result, detail: str) -> None:
+    tx.allow_newer_schema()
     tx.lock_admission()
     count = {Result.ACCEPTED: "0", Result.NO_ANSWER: "greatest(unconfirmed - 1, 0)"}.get(result, "unconfirmed")
     tx.queue(
@@ -65,4 +67,4 @@ def _has_too_many(tx: Transaction, target: str) -> bool:
 
 def _refuse(tx: Transaction, target: str, detail: str) -> None:
     tx.queue("UPDATE captcha_sign_ins SET refusal = %s, unconfirmed = 0 WHERE target = %s", [detail, target])
-    holds.hold(tx, target, detail)
+    gates.hold(tx, target, detail, HoldCause.SIGN_IN)
