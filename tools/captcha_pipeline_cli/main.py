@@ -29,7 +29,8 @@ _COMMANDS = [  # in the order in which one meets them
     *(run.demo, set_up.init, set_up.doctor, set_up.check, run.run, worker.worker),
     *(secrets.set_key, secrets.set_password, send.send, reports.status, reports.show, reports.results),
     *(events.events, checks.checks),
-    *(decisions.resolve, decisions.cancel, pauses.pause, pauses.resume, dead_letters.redrive, simulate.simulate),
+    *(decisions.resolve, decisions.retry, decisions.cancel),
+    *(pauses.pause, pauses.resume, dead_letters.redrive, simulate.simulate),
 ]
 
 

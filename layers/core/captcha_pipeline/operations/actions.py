@@ -14,11 +14,12 @@ from captcha_pipeline.operations.diagnosis import Doctor
 from captcha_pipeline.operations.event_queries import Events
 from captcha_pipeline.operations.form_check import FormCheck
 from captcha_pipeline.operations.form_comparison import Compare
-from captcha_pipeline.operations.job_decisions import Cancel, Resolve
+from captcha_pipeline.operations.job_decisions import Cancel, Resolve, RetryFailed
 from captcha_pipeline.operations.job_queries import List, Show
 from captcha_pipeline.operations.job_search import Match, Search, Unsettled
 from captcha_pipeline.operations.operation import Answer, Json, Operation
 from captcha_pipeline.operations.pauses import Pause, Resume
+from captcha_pipeline.operations.remedies import LiftForRun, LiftJobsHold, LiftKeyPause, LiftSignInHold
 from captcha_pipeline.operations.settings_query import ShowSettings
 from captcha_pipeline.operations.status import Status
 from captcha_pipeline.store.decisions import Refused
@@ -32,9 +33,14 @@ _OPERATIONS: tuple[type[Operation[Any]], ...] = (
     Unsettled,
     Activity,
     Resolve,
+    RetryFailed,
     Cancel,
     Pause,
     Resume,
+    LiftKeyPause,
+    LiftSignInHold,
+    LiftJobsHold,
+    LiftForRun,
     FormCheck,
     Compare,
     Doctor,
