@@ -1,7 +1,7 @@
 import pytest
 
 from captcha_pipeline.base.errors import UserError
-from captcha_pipeline_client.sheets import JobFile
+from captcha_pipeline_client.sheets import JobFile, SheetMapping
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def read(tmp_path):
         if isinstance(content, str):
             content = content.replace("URL", "https://app.example.test/contact").encode()
         (tmp_path / name).write_bytes(content)
-        with JobFile(tmp_path / name, **options) as jobs:
+        with JobFile(tmp_path / name, SheetMapping(**options)) as jobs:
             return list(jobs)
 
     return read

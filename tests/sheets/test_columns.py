@@ -10,8 +10,8 @@ SHEET = "Ref,Client,Notes,notes\n7,Ada,slow payer,x\n"
 
 
 def test_columns_are_left_out_renamed_and_added(read):
-    flags = {"ignore": ["NOTES"], "renames": {"ref": "job_id", "Client": "name"}}
-    [job] = read(SHEET, pageurl=PAGE, constants={"type": "a=b", "empty": "", "metadata.batch": "May"}, **flags)
+    flags = {"ignore": ["NOTES"], "map": {"ref": "job_id", "Client": "name"}}
+    [job] = read(SHEET, pageurl=PAGE, set={"type": "a=b", "empty": "", "metadata.batch": "May"}, **flags)
     assert (job.job_id, job.type, job.metadata) == ("7", "recaptcha_v2", {"batch": "May"})
     assert job.fields == {"name": "Ada", "type": "a=b", "empty": ""}
 
@@ -22,7 +22,7 @@ def test_an_id_column_that_is_left_out_still_gives_the_ids(read):
 
 
 def test_set_reaches_json_jobs_too(read):
-    [job] = read('{"job_id": "a", "pageurl": "URL"}', "jobs.jsonl", constants={"agree": "yes"})
+    [job] = read('{"job_id": "a", "pageurl": "URL"}', "jobs.jsonl", set={"agree": "yes"})
     assert job.fields == {"agree": "yes"}
 
 
@@ -30,9 +30,9 @@ def test_set_reaches_json_jobs_too(read):
     ("options", "words"),
     [
         ({"ignore": ["Note"]}, '--ignore names "Note", which is no column. Did you mean "Notes"?'),
-        ({"renames": {"Customer number": "name"}}, '--map names "Customer number", which is no column'),
-        ({"renames": {"Notes": "Client"}}, "repeats column 2"),
-        ({"constants": {"Client": "Bo"}}, "fields.Client: differs from --set"),
+        ({"map": {"Customer number": "name"}}, '--map names "Customer number", which is no column'),
+        ({"map": {"Notes": "Client"}}, "repeats column 2"),
+        ({"set": {"Client": "Bo"}}, "fields.Client: differs from --set"),
     ],
 )
 def test_a_flag_that_does_not_fit_the_sheet_is_refused(refusal, options, words):
@@ -58,5 +58,5 @@ def test_a_missing_or_oversized_file_is_refused_at_its_cell(read, refusal, tmp_p
         sparse.truncate(26 * 1024**2)
     sheet = "job_id,files.Report\n1,a.pdf\n"
     assert refusal(sheet, pageurl=PAGE).startswith("jobs.csv, line 2, column 2: files.Report: a.pdf ")
-    assert read(sheet, pageurl=PAGE, files_dir=folder)[0].files["Report"][0].path == "a.pdf"
-    assert "limit of 25 MB" in refusal(sheet + "2,big.pdf\n", pageurl=PAGE, files_dir=folder)
+    assert read(sheet, pageurl=PAGE, files_dir=str(folder))[0].files["Report"][0].path == "a.pdf"
+    assert "limit of 25 MB" in refusal(sheet + "2,big.pdf\n", pageurl=PAGE, files_dir=str(folder))

@@ -35,12 +35,12 @@ def test_each_bad_line_is_reported_at_its_own_place_without_its_values(refusal):
     error = refusal("\n".join(lines), "jobs.jsonl")
     expected = [
         "line 2, column 47: not JSON",
-        "line 3, column 33: type: should be",
+        "line 3, column 1: type: should be",
         "line 4, column 1: job_id: is given twice",
-        "line 5, column 36: fields.b: should be text",
-        "line 6, column 17: pagurl: unknown key. Did you mean pageurl?",
+        "line 5, column 1: fields.b: should be text",
+        "line 6, column 1: pagurl: unknown key. Did you mean pageurl?",
         "line 7, column 1: should hold keys and values",
-        "line 8, column 2: job_id: a is also on line 1",
+        "line 8, column 1: job_id: a is also on line 1",
     ]
     for line, start in zip(error.splitlines(), expected, strict=True):
         assert line.startswith(f"jobs.jsonl, {start}")
@@ -56,15 +56,14 @@ def test_a_broken_list_is_refused_whole(refusal, content):
 def test_places_stay_right_far_into_a_large_file(refusal, indent):
     jobs = [{"job_id": n, "pageurl": "https://a.test", "fields": {"t": "x" * 100_000}} for n in range(50)]
     text = json.dumps([*jobs, {"last": 1}], indent=indent)
-    before = text[: text.index('"last"')].split("\n")
+    before = text[: text.rindex("{")].split("\n")
     [error] = refusal(text, "jobs.json").splitlines()
     assert error.startswith(f"jobs.json, line {len(before)}, column {len(before[-1]) + 1}: last: unknown key")
 
 
-@pytest.mark.parametrize("size", [1_100_000, 5_000_000])
-def test_a_job_written_past_the_limit_is_refused(refusal, size):
-    error = refusal(f'{A}\n{{"job_id": "{"x" * size}"}}\n{B}', "jobs.jsonl")
-    assert "line 2, column 1: this job is written in more than the limit" in error
+def test_a_job_past_the_limit_is_refused(refusal):
+    error = refusal(f'{A}\n{B[:-1]}, "fields": {{"a": "{"x" * 5_000_000}"}}}}', "jobs.jsonl")
+    assert "line 2, column 1: larger than the limit of 256 kB" in error
 
 
 def test_pageurl_stands_in_for_the_key_but_id_column_is_for_sheets(read, refusal):

@@ -12,19 +12,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from captcha_pipeline.base.errors import UserError
-from captcha_pipeline_client.sheets import JobFile
-from captcha_pipeline_client.sheets.columns import RESULT_HEADINGS
+from captcha_pipeline_client.sheets import Result
 from captcha_pipeline_client.sheets.formulas import escape_formulas
+from captcha_pipeline_client.sheets.result_columns import RESULT_HEADINGS
 from captcha_pipeline_client.sheets.results_file import ResultsFile
-from tests.sheets.workbooks import CLEAN_CSV, OFFICE, OFFICE_ROWS, PAGE, SAVED_BY_LIBREOFFICE, by_openpyxl
+from tests.sheets.workbooks import CLEAN_CSV, OFFICE, OFFICE_ROWS, SAVED_BY_LIBREOFFICE, by_openpyxl, hashes, opened
 
-RESULTS = {"1001": ("succeeded", "accepted", "00017", ""), "007": ("failed", "post_invalid", "", "=1+1;@A1")}
-
-
-def opened(path, content=None, **options):
-    if content is not None:
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return JobFile(path, pageurl=PAGE, keep_rows=True, **options)
+RESULTS = {
+    "1001": Result("succeeded", "accepted", "00017", "", "2027-03-04 09:30:00 UTC"),
+    "007": Result("failed", "post_invalid", "", "=1+1;@A1"),
+}
 
 
 def with_results(jobs, path, results=RESULTS):
@@ -33,7 +30,7 @@ def with_results(jobs, path, results=RESULTS):
 
 
 def test_a_workbook_keeps_its_name_rows_columns_and_formats(tmp_path):
-    jobs = opened(tmp_path / "jobs.xlsx", by_openpyxl(OFFICE_ROWS, **OFFICE), ignore=["Text"], renames={"Name": "n"})
+    jobs = opened(tmp_path / "jobs.xlsx", by_openpyxl(OFFICE_ROWS, **OFFICE), ignore=["Text"], hidden_rows="skip")
     before, after = (
         openpyxl.load_workbook(path).active for path in (jobs.path, with_results(jobs, tmp_path / "o.xlsx"))
     )
@@ -52,10 +49,10 @@ def test_a_workbook_keeps_its_name_rows_columns_and_formats(tmp_path):
 @pytest.mark.parametrize("name", ["office.xlsx", "office.xls", "office.ods", "clean.csv"])
 def test_results_give_the_same_jobs_again_and_their_columns_are_not_repeated(tmp_path, name, suffix):
     content = CLEAN_CSV if name == "clean.csv" else (SAVED_BY_LIBREOFFICE / name).read_bytes()
-    jobs = first = opened(tmp_path / name, content, date_format="%d.%m.%Y")
+    jobs = first = opened(tmp_path / name, content, date_format="%d.%m.%Y", hidden_rows="include")
     for out in (f"second{suffix}", "third.csv", "fourth.xlsx"):
-        jobs = opened(with_results(jobs, tmp_path / out), date_format="%d.%m.%Y")
-        assert list(jobs.entries()) == list(first.entries())
+        jobs = opened(with_results(jobs, tmp_path / out), date_format="%d.%m.%Y", hidden_rows="include")
+        assert hashes(jobs) == hashes(first)
         assert jobs.table.columns.headings == [*first.table.columns.headings, *RESULT_HEADINGS]
 
 
@@ -63,11 +60,11 @@ def test_csv_keeps_its_separator_encoding_title_and_empty_rows(tmp_path):
     sheet = "sep=;\nMärz\njob_id;sum\n1001;-1,5\n\n007;Zoë\n007;Zoë\n".encode("cp1252")
     out = with_results(opened(tmp_path / "jobs.csv", sheet, encoding="cp1252"), tmp_path / "out.csv")
     assert out.read_text("cp1252").splitlines() == [
-        "März;;;;;",
+        "März;;;;;;",
         "job_id;sum;" + ";".join(RESULT_HEADINGS),
-        "1001;-1,5;succeeded;accepted;00017;",
+        "1001;-1,5;succeeded;accepted;00017;;2027-03-04 09:30:00 UTC",
         "",
-        *["007;Zoë;failed;post_invalid;;\"'=1+1;'@A1\""] * 2,
+        *["007;Zoë;failed;post_invalid;;\"'=1+1;'@A1\";"] * 2,
     ]
 
 
@@ -77,7 +74,7 @@ TEXT = st.lists(st.sampled_from([*"=+-@;,'\"\t\n x\x01", "<r>", "_x000D_"]), max
 @settings(derandomize=True, database=None, deadline=None, max_examples=25)
 @given(texts=st.lists(TEXT, min_size=10, max_size=20), separator=st.sampled_from(",;"))
 def test_any_text_comes_back_as_it_was_and_starts_no_formula_however_it_is_split(tmp_path_factory, texts, separator):
-    folder, sheet = tmp_path_factory.getbasetemp(), io.StringIO()
+    folder, sheet = tmp_path_factory.mktemp("texts"), io.StringIO()
     texts = [*texts, "<r><t>x</t></r>", "'=1", "a,'=1"]
     csv.writer(sheet, delimiter=separator).writerows([("job_id", "text"), *enumerate(texts)])
     jobs = opened(folder / "texts.csv", sheet.getvalue())
@@ -99,7 +96,7 @@ def test_a_receipt_is_escaped_after_a_semicolon_and_ordinary_text_is_not():
     [
         ("jobs.csv", "never overwritten"),
         ("link.csv", "never overwritten"),
-        ("out.ods", "End --out in .xlsx or .csv"),
+        ("out.ods", "End --out in .csv or .xlsx"),
         ("absent/out.csv", "cannot be written"),
         ("out.xlsx", "could not hold so long a cell"),
     ],
@@ -117,11 +114,11 @@ def test_a_full_disk_leaves_the_earlier_results_and_no_other_file(tmp_path, monk
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     jobs = opened(tmp_path / "jobs.csv", CLEAN_CSV)
-    (tmp_path / name).write_text("earlier")
+    earlier = with_results(jobs, tmp_path / name, {}).read_bytes()
     monkeypatch.setattr(os, "fsync", full)
     with pytest.raises(UserError, match="No space left"):
         with_results(jobs, tmp_path / name)
-    assert ((tmp_path / name).read_text(), {path.name for path in tmp_path.iterdir()}) == (
-        "earlier",
+    assert ((tmp_path / name).read_bytes(), {path.name for path in tmp_path.iterdir()}) == (
+        earlier,
         {"jobs.csv", name},
     )

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from captcha_pipeline_client.sheets import JobFile
+from tests.sheets.workbooks import PAGE, opened
 
-PAGE = "https://app.example.test/contact"
 CLEAN = "job_id,pageurl,Name,zip\n007,URL,Zoë,00420\n008,URL,Ada,\n"
 AS_SAVED = {
     "clean": CLEAN,
@@ -41,9 +40,9 @@ def test_a_sheet_as_people_save_it_gives_the_same_jobs(read, form):
 
 def test_keys_are_understood_and_field_values_stay_as_typed(read):
     header = "job_id,pageurl,Type,INVISIBLE,GoogleKey,fields.type,agree,Fields.job_id\n"
-    first, second = read(header + "a,URL,,TRUE,key, =1+1 ,TRUE,1.2E+11\nb,URL,Turnstile,FALSE,,,,\n", "JOBS.CSV")
+    first, second = read(header + "a,URL,,TRUE,key, =1+1 ,TRUE,1.2e11\nb,URL,Turnstile,FALSE,,,,\n", "JOBS.CSV")
     assert (first.invisible, first.sitekey) == (True, "key")
-    assert first.fields == {"type": " =1+1 ", "agree": "TRUE", "job_id": "1.2E+11"}
+    assert first.fields == {"type": " =1+1 ", "agree": "TRUE", "job_id": "1.2e11"}
     assert (second.invisible, second.type, second.fields) == (False, "turnstile", {})
 
 
@@ -68,7 +67,8 @@ def test_a_cell_may_be_nearly_as_large_as_a_job(read):
         ("name,pageurl\nAda,URL\n", {}, (1, 1), "--id-column"),
         (CLEAN, {"id_column": "ref"}, (1, 1), '"ref"'),
         (CLEAN, {"id_column": "zip"}, (1, 1), "already gives the ids"),
-        ("a, ,b\n", {"id_column": ""}, (1, 1), "Check --id-column"),
+        ("job_id\u200b,pageurl\n", {}, (1, 1), 'The nearest is "job_id\\u200b"'),
+        ("job_id,pageurl,Notes\ufe0f\n", {"ignore": ["notes"]}, (1, 1), 'Did you mean "Notes\\ufe0f"?'),
         ("Ref,REF\na,b\n", {"id_column": "ref", "pageurl": PAGE}, (1, 2), "matches --id-column"),
         ("job_id,name\na,Ada\n", {}, (1, 1), "--pageurl"),
         ("job_id,pageurl\na,URL\n", {"pageurl": PAGE + "/test"}, (2, 2), "differs from --pageurl"),
@@ -122,4 +122,4 @@ def test_whatever_a_csv_writer_wrote_is_read_back(tmp_path_factory, rows, separa
     csv.writer(text, delimiter=separator).writerows(table)
     path = tmp_path_factory.getbasetemp() / "written.csv"
     path.write_bytes(text.getvalue().encode())
-    assert [(job.fields["a"], job.fields["b"]) for job in JobFile(path, pageurl=PAGE)] == rows
+    assert [(job.fields["a"], job.fields["b"]) for job in opened(path)] == rows

@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from captcha_pipeline.base.errors import UserError
-from captcha_pipeline_client.sheets import JobFile
 from captcha_pipeline_client.sheets.workbooks import workbook
 from tests.sheets.workbooks import (
     CLEAN_CSV,
@@ -20,6 +19,8 @@ from tests.sheets.workbooks import (
     SAVED_BY_LIBREOFFICE,
     by_openpyxl,
     by_xlsxwriter,
+    hashes,
+    opened,
     repacked,
 )
 
@@ -35,10 +36,9 @@ TWO_JOBS = [["job_id", "n", "Notes"], ["a", 1], ["b", 2]]
 
 @pytest.mark.parametrize("name", SAVED)
 def test_a_workbook_gives_the_jobs_of_the_clean_csv_and_counts_its_hidden_rows(read, tmp_path, name):
-    (tmp_path / name).write_bytes(SAVED[name])
-    jobs = JobFile(tmp_path / name, pageurl=PAGE)
-    assert list(jobs) == read(CLEAN_CSV, pageurl=PAGE)
-    assert (jobs.table.name, jobs.table.notes) == ("Filings", ["1 hidden or filtered row: included, like the rest."])
+    jobs = opened(tmp_path / name, SAVED[name], hidden_rows="include")
+    assert hashes(jobs) == hashes(read(CLEAN_CSV, pageurl=PAGE))
+    assert (jobs.sheet_name, jobs.notes) == ("Filings", ["Included: 1 hidden or filtered row (row 9)."])
 
 
 def test_a_number_is_what_its_format_shows(read):
@@ -48,11 +48,11 @@ def test_a_number_is_what_its_format_shows(read):
 
 @pytest.mark.parametrize("name", ["office.xlsx", "office.xls", "office.ods"])
 def test_date_format_is_for_dates_alone(read, name):
-    fields = read(SAVED[name], name, pageurl=PAGE, date_format="%d/%m/%Y")[0].fields
+    fields = read(SAVED[name], name, pageurl=PAGE, date_format="%d/%m/%Y", hidden_rows="skip")[0].fields
     assert [fields[key] for key in ("Due", "Seen", "At", "Count")] == ["04/03/2027", "04/03/2027", "09:05", "3"]
 
 
-@pytest.mark.parametrize("built_in", [14, 15, 17, 31, 57])
+@pytest.mark.parametrize("built_in", [14, 15, 31, 57, 71, 72, 81])
 def test_a_date_in_a_format_that_the_file_only_numbers_is_no_serial_number(read, built_in):
     [job] = read(by_xlsxwriter([["job_id", "n"], ["a", (date(2027, 3, 4), built_in)]]), "jobs.xlsx", pageurl=PAGE)
     assert job.fields == {"n": "2027-03-04"}
@@ -91,7 +91,7 @@ def with_formula(*saved):
         (by_xlsxwriter([*TWO_JOBS[:2], ["b"]], merged=["B2:B3"]), "B2", "merged with those below"),
         (by_xlsxwriter([*TWO_JOBS, ["Checked by accounts"]]), "A4", "looks like a note"),
         (by_xlsxwriter([*TWO_JOBS, ["Total", 3]]), "A4", "totals"),
-        (by_xlsxwriter([*TWO_JOBS, [None, 3]]), "A4", "job_id: is required"),
+        (by_xlsxwriter([*TWO_JOBS, [None, 4]]), "A4", "job_id: is required"),
         (by_xlsxwriter([*TWO_JOBS, ["c", 3, None, "x"]]), "D4", "no heading"),
         (by_xlsxwriter([*TWO_JOBS, ["a", 3]]), "A4", "also on row 2"),
         (by_xlsxwriter([["c", 0], *TWO_JOBS]), "A1", "above the header on row 2"),
@@ -114,7 +114,7 @@ def test_a_hidden_column_is_named(tmp_path):
         sheet.set_column("B:B", options={"hidden": True})
 
     (tmp_path / "jobs.xlsx").write_bytes(by_xlsxwriter(TWO_JOBS, finish=hide))
-    assert JobFile(tmp_path / "jobs.xlsx", pageurl=PAGE).table.notes[0].startswith('1 hidden column ("n")')
+    assert opened(tmp_path / "jobs.xlsx").notes[0].startswith('1 hidden column ("n")')
 
 
 def test_a_sheet_must_be_named_only_if_several_that_are_visible_hold_data(read, refusal):
@@ -145,7 +145,7 @@ def in_ods(old, new, part="content.xml"):
         (in_ods(b"</manifest:m", b"<manifest:encryption-data/></manifest:m", "META-INF/manifest.xml"), "a password"),
         (by_xlsxwriter(TWO_JOBS, finish=lambda _, sheet: sheet.write("XFD1048576", 1)), "limit of 10,000,000 cells"),
         (in_ods(b"<table:table-row ", b'<table:table-row table:number-rows-repeated="999999999" '), "10,000,000"),
-        (b"<html><table>", "is damaged, or is not a workbook"),
+        (b"<html><table>", "is not a workbook, but HTML"),
         (SAVED["office.xls"][:3000], "is damaged"),
         (SAVED["office.xlsx"][:3000], "is damaged"),
         (by_xlsxwriter([]), "holds no jobs"),
@@ -194,7 +194,7 @@ def test_a_damaged_workbook_gives_jobs_or_an_error_that_names_it(tmp_path_factor
     path = tmp_path_factory.getbasetemp() / name
     path.write_bytes(repacked(SAVED[name], {part: spoil}))
     try:
-        jobs, error = list(JobFile(path, pageurl=PAGE)), ""
+        jobs, error = list(opened(path, hidden_rows="include")), ""
     except UserError as refused:
         jobs, error = [], str(refused)
     assert jobs or error.startswith(str(path))

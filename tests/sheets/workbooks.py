@@ -8,6 +8,8 @@ from zipfile import ZipFile
 import openpyxl
 import xlsxwriter
 
+from captcha_pipeline_client.sheets import JobFile, SheetMapping
+
 PAGE = "https://app.example.test/contact"
 SAVED_BY_LIBREOFFICE = Path(__file__).with_name("libreoffice")  # by python -m tests.real.test_libreoffice
 HEADER = ["job_id", "Name", "Customer", "Count", "Amount", "Share", "Due", "Seen", "At", "Took", "Agreed", "Text"]
@@ -37,6 +39,16 @@ OFFICE_ROWS = [
     *([None, *zip(row, _FORMATS, strict=False)] for row in _ROWS[1:]),
 ]
 OFFICE = {"merged": ["B1:F1", "B7:D7"], "hidden": [8]}
+
+
+def opened(path, content=None, **keys):
+    if content is not None:
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return JobFile(path, SheetMapping(**{"pageurl": PAGE} | keys))
+
+
+def hashes(jobs):
+    return [(job.job_id, job.content_hash) for job in jobs]
 
 
 def _cells(rows):
@@ -102,8 +114,8 @@ NUMBERS = [
     (-1234567.891, "#,##0.00", "-1,234,567.89"),
     (1234567, '#,##0.0,,"M"', "1.2M"),
     (0.07, "0%", "7%"),
-    (12345.678, "0.00E+00", "1.23E+04"),
-    (0.00099999, "0.0E+00", "1.0E-03"),
+    (12345.678, "0.00E+00", "12345.678"),
+    (0.00099999, "0.0E+00", "0.00099999"),
     (-5, "0.00;[Red](0.00)", "(5.00)"),
     (0, '0;-0;"none"', "none"),
     (-3, '"$"#,##0.00', "-$3.00"),

@@ -1,6 +1,6 @@
 """The flags that `run` and `send` share."""
 
-import re
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,14 +13,17 @@ if TYPE_CHECKING:
     from captcha_pipeline_cli.run.batch import Batch
     from captcha_pipeline_client.sheets import JobFile
 
-_READING = ("encoding", "id_column", "pageurl", "sheet", "ignore", "renames", "constants", "date_format", "files_dir")
+_SAME_IN_A_MAPPING = (
+    *("encoding", "id_column", "pageurl", "sheet", "ignore"),
+    *("date_format", "files_dir", "hidden_rows"),
+)
 WHERE = ("stack", "profile", "region", "state", "database_url")
 
 
 def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for text in given:
-        is_value = option.name == "constants"  # a value may hold "=", and so may a heading
+        is_value = option.name != "renames"  # a value may hold "=", and so may a heading
         name, sign, value = text.partition("=") if is_value else text.rpartition("=")
         if not (sign and name.strip() and (is_value or value.strip())):
             raise click.BadParameter(f"write it as {option.metavar}.")
@@ -30,30 +33,42 @@ def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) ->
     return pairs
 
 
-def _date_format(_: click.Context, __: click.Parameter, text: str | None) -> str | None:
-    codes = set(re.findall("%-?(.?)", text or ""))
-    if text is not None and not (codes - {"%"} and codes <= set("aAbBcCdDeFGHIjmMpRSTuUVwWxXyY%")):
-        raise click.BadParameter("write it with the codes of strftime, such as %d/%m/%Y.")
-    if "M" in codes and not codes & {"H", "I"}:
-        raise click.BadParameter("%M is the minute. The month is %m.")
-    return text
-
-
 def job_flags(command: options.Command) -> options.Command:
     """The argument JOBS, how to read it, and what to do with it."""
-    path, folder = click.Path(path_type=Path), click.Path(exists=True, file_okay=False, path_type=Path)
-    repeated: dict[str, Any] = {"multiple": True, "callback": _pairs}
+    path, folder = click.Path(path_type=Path), click.Path(exists=True, file_okay=False)
+    pairs: dict[str, Any] = {"multiple": True, "callback": _pairs}
     flags = [
         options.job_file,
+        click.option("--as", "saved_as", metavar="NAME", help="Read the file as [sheets.NAME] in the settings says."),
+        click.option("--save-as", metavar="NAME", help="Save the flags that read the file, for --as NAME."),
         click.option("--sheet", metavar="NAME", help="The workbook's sheet, if several hold data."),
         click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave a column out. Repeatable."),
-        click.option("--map", "renames", metavar="COLUMN=NAME", help="Rename a column. Repeatable.", **repeated),
-        click.option("--set", "constants", metavar="NAME=VALUE", help="A field for all jobs. Repeatable.", **repeated),
+        click.option("--map", "renames", metavar="COLUMN=NAME", help="Rename a column. Repeatable.", **pairs),
         click.option(
-            "--date-format",
-            metavar="FORMAT",
-            callback=_date_format,
-            help="For date cells, such as %d/%m/%Y. Default: ISO 8601.",
+            "--set",
+            "constants",
+            metavar="NAME=VALUE",
+            help="A field for all jobs. {COLUMN} in the value stands for that cell. Repeatable.",
+            **pairs,
+        ),
+        click.option(
+            "--value",
+            "replacements",
+            metavar="COLUMN:OLD=NEW",
+            help="Post NEW for that column's cells that say OLD. Give it for each value.",
+            **pairs,
+        ),
+        click.option("--date-format", metavar="FORMAT", help="For date cells, such as %d/%m/%Y. Default: ISO 8601."),
+        click.option(
+            "--number-format",
+            metavar="[COLUMN=]PATTERN",
+            multiple=True,
+            help="For number cells, such as 0,00. Default: as the sheet shows them.",
+        ),
+        click.option(
+            "--hidden-rows",
+            type=click.Choice(["include", "skip"]),
+            help="Whether hidden and filtered rows are jobs. Default: stop if there are any.",
         ),
         click.option("--files-dir", type=folder, metavar="DIR", help="The attachments' folder. Default: the file's."),
         click.option("--limit", type=click.IntRange(1), metavar="N", help="Start only N jobs that have not ended."),
@@ -66,11 +81,40 @@ def job_flags(command: options.Command) -> options.Command:
 
 
 def open_jobs(flags: dict[str, Any]) -> "JobFile":
-    from captcha_pipeline_client.sheets import JobFile
+    """The mapping is saved only once it has read the file."""
+    from captcha_pipeline.config import settings_path
+    from captcha_pipeline_cli.output.printing import note
+    from captcha_pipeline_client.sheets import JobFile, SheetMapping
+    from captcha_pipeline_client.sheets.saved_mappings import amended, save_mapping, saved_mapping
 
     if flags["dry_run"] and flags["out"]:
         raise click.UsageError("Give --dry-run or --out, not both: a dry run has no results.")
-    return JobFile(flags["jobs"], keep_rows=flags["out"] is not None, **{name: flags[name] for name in _READING})
+    settings = settings_path(flags.get("config"))
+    saved = SheetMapping() if flags["saved_as"] is None else saved_mapping(settings, flags["saved_as"])
+    jobs = JobFile(flags["jobs"], amended(saved, _mapping_keys(flags)))
+    if (name := flags["save_as"]) is not None:
+        save_mapping(settings, name, jobs.mapping, replace=name == flags["saved_as"])
+        note(f"Saved the mapping in {settings}. Next time, --as {shlex.quote(name)} stands for these flags.")
+    return jobs
+
+
+def _mapping_keys(flags: dict[str, Any]) -> dict[str, Any]:
+    values: dict[str, dict[str, str]] = {}
+    for cell, new in flags["replacements"].items():
+        column, colon, old = cell.partition(":")
+        if not colon:
+            raise click.BadParameter("write it as COLUMN:OLD=NEW.", param_hint="--value")
+        values.setdefault(column, {})[old] = new
+    keys = {name: flags[name] for name in _SAME_IN_A_MAPPING} | {"map": flags["renames"], "set": flags["constants"]}
+    keys |= {"values": values, "number_format": _number_format(flags["number_format"])}
+    return {key: value for key, value in keys.items() if value not in (None, (), {})}
+
+
+def _number_format(given: tuple[str, ...]) -> str | dict[str, str]:
+    by_column = {column: pattern for column, _, pattern in (text.rpartition("=") for text in given)}
+    if "" in by_column and len(given) > 1:
+        raise click.BadParameter("give one PATTERN for all, or COLUMN=PATTERN for each.", param_hint="--number-format")
+    return by_column.get("", by_column)
 
 
 def batch_of(jobs: "JobFile", flags: dict[str, Any]) -> "Batch":

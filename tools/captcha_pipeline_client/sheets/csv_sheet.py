@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import chain, count, islice
 from typing import Any
 
-from captcha_pipeline_client.sheets.header import HEADER_WITHIN, Row
-from captcha_pipeline_client.sheets.layout import Layout
+from captcha_pipeline.config.sheet_mapping import SheetMapping
+from captcha_pipeline_client.sheets.header import HEADER_WITHIN, Row, likeliest_header
 from captcha_pipeline_client.sheets.mistakes import Mistake, Record
 from captcha_pipeline_client.sheets.source import MAX_RECORD, TOO_LONG, Source
-from captcha_pipeline_client.sheets.table import Keep, Role, Table
+from captcha_pipeline_client.sheets.table import Keep, Role, SheetRow, Table
 
 Dialect = dict[str, Any]
 _SEPARATORS = ",;\t|"
@@ -21,12 +21,11 @@ _QUOTE_IT = " Put quotes around a cell that holds the separator or a line break.
 class CsvSheet(Table):
     no_heading = Table.no_heading + _QUOTE_IT
 
-    def __init__(self, source: Source, layout: Layout, keep: Keep) -> None:
-        super().__init__(source, layout, keep)
+    def __init__(self, source: Source, mapping: SheetMapping, keep: Keep) -> None:
+        super().__init__(source, mapping, keep)
         self._source = source
 
-    def records(self) -> Iterator[Record]:
-        csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD))  # the default is less than one job may hold
+    def _records(self) -> Iterator[Record]:
         lines = _whole_lines(self._source)
         if not (head := list(islice(lines, HEADER_WITHIN))):
             return
@@ -44,7 +43,7 @@ class CsvSheet(Table):
             if len(cells) < needed:
                 fix = "Add the missing ones, even if empty, or remove the row."
                 self.mistakes.note(Mistake(line, len(cells) + 1, f"this row has {len(cells)} of {needed} cells. {fix}"))
-            elif record := self.record(index, line, cells, cells):
+            elif record := self.record(SheetRow(index, line, cells)):
                 first_line_by_width.setdefault(len(cells), line)
                 yield record
         # A spare empty cell on every row is the saving program's habit. On only some, values have moved to the right.
@@ -54,19 +53,33 @@ class CsvSheet(Table):
                 self.mistakes.note(Mistake(line, width, text))
 
     def _read_head(self, head: list[str]) -> Dialect:
-        hint = _EXCEL_HINT.fullmatch(head[0])
-        dialects: dict[Row, Dialect] = {}
-        for index, text in enumerate(head):
-            for separator in hint[1] if hint and hint[1] != '"' else _SEPARATORS:
-                # "a, b, c": where the header puts a space after each separator, that space is no part of a value.
-                spaced = 0 < text.count(separator) == text.count(separator + " ")
-                dialect = {"delimiter": separator, "skipinitialspace": spaced}
-                dialects.setdefault(Row(index + 1, tuple(_first_row(head[index:], dialect))), dialect)
-        self.find_header(dialects)
+        dialects = _readings(head)
+        self.find_header(list(dialects))
         dialect = dialects[self.header]
         self.separator = dialect["delimiter"]
         self.refuse_jobs_above([Row(line, _first_row([text], dialect)) for line, text in enumerate(head, 1)])
         return dialect
+
+
+def rows_from_the_header(source: Source) -> Iterator[Row]:
+    """For a look at a file whose column of ids is not known. Raises UserError."""
+    lines = _whole_lines(source)
+    head = list(islice(lines, HEADER_WITHIN))
+    if head and (header := likeliest_header(list(dialects := _readings(head)))):
+        yield from map(Row._make, _rows(source, chain(head[header.line - 1 :], lines), header.line, dialects[header]))
+
+
+def _readings(head: list[str]) -> dict[Row, Dialect]:
+    """Each line under each separator."""
+    hint = _EXCEL_HINT.fullmatch(head[0])
+    dialects: dict[Row, Dialect] = {}
+    for index, text in enumerate(head):
+        for separator in hint[1] if hint and hint[1] != '"' else _SEPARATORS:
+            # "a, b, c": where the header puts a space after each separator, that space is no part of a value.
+            spaced = 0 < text.count(separator) == text.count(separator + " ")
+            dialect = {"delimiter": separator, "skipinitialspace": spaced}
+            dialects.setdefault(Row(index + 1, tuple(_first_row(head[index:], dialect))), dialect)
+    return dialects
 
 
 def _first_row(lines: list[str], dialect: Dialect) -> list[str]:
@@ -77,6 +90,7 @@ def _first_row(lines: list[str], dialect: Dialect) -> list[str]:
 
 
 def _whole_lines(source: Source) -> Iterator[str]:
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD))  # the default is less than one job may hold
     for line, text in enumerate(iter(source.read, ""), 1):
         if len(text) > MAX_RECORD:
             source.give_up(Mistake(line, 1, TOO_LONG))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter
 
 from captcha_pipeline.model.job import MAX_JOB_BYTES, Job, JobId
+from captcha_pipeline_client.sheets.headings import PLAIN_FIELDS
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"), sort_keys=True)
 _check_id = TypeAdapter(JobId).validator.validate_python
@@ -40,24 +41,28 @@ class Lookalikes:
             return None
         if self._message is None:
             self._message = json.loads(self._example.body)
-            if _entry(self._message) != (self._example.job_id, self._example.content_hash, self._example.body):
+            entry = _entry(self._message, self._message.pop(PLAIN_FIELDS, {}))
+            if entry != (self._example.job_id, self._example.content_hash, self._example.body):
                 self._keys = None  # its body holds more than its content
                 return None
-        fields = data.get("fields")
+        fields, plain = data.get("fields"), data.get(PLAIN_FIELDS, {})
         if type(fields) is not dict or "" in fields or set(map(type, fields.values())) != {str}:
             return None
+        if type(plain) is not dict or not set(map(type, plain.values())) <= {str}:
+            return None
         try:
-            return _entry(self._message | {"job_id": _check_id(data.get("job_id")), "fields": fields})
+            return _entry(self._message | {"job_id": _check_id(data.get("job_id")), "fields": fields}, plain)
         except ValueError:
             return None
 
 
 def _other_keys(data: dict[str, Any]) -> dict[str, Any]:
-    return data | {"job_id": "", "fields": ""}
+    return data | {"job_id": "", "fields": "", PLAIN_FIELDS: ""}
 
 
-def _entry(message: dict[str, Any]) -> Entry | None:
-    body = _ENCODER.encode(message)
-    if len(content := body.encode()) > MAX_JOB_BYTES or "\ufffe" in body or "\uffff" in body:
+def _entry(message: dict[str, Any], plain: dict[str, str]) -> Entry | None:
+    content = _ENCODER.encode(message)
+    body = _ENCODER.encode(message | {PLAIN_FIELDS: plain}) if plain else content
+    if len(body.encode()) > MAX_JOB_BYTES or "\ufffe" in body or "\uffff" in body:
         return None
-    return Entry(message["job_id"], sha256(content).hexdigest(), body)
+    return Entry(message["job_id"], sha256(content.encode()).hexdigest(), body)

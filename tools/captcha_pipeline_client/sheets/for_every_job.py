@@ -1,41 +1,61 @@
-"""--pageurl and --set: what the command line adds to each job of a file."""
+"""A mapping's `pageurl` and `set`: what it adds to each job of a file."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.base.validation import Problem
-from captcha_pipeline.model.job import InvalidJob, Job, normal_url
-from captcha_pipeline_client.sheets.layout import FIELDS, split_heading
+from captcha_pipeline.config.sheet_mapping import SheetMapping
+from captcha_pipeline.model.job import InvalidJob, Job
+from captcha_pipeline_client.sheets.headings import FIELDS, split_heading
+
+_BRACES = re.compile(r'\{\{|\}\}|\{([^{}"]*[^{}"\s][^{}"]*)\}')  # without quotes, so that JSON is no template
+
+
+def columns_in(template: str) -> list[str]:
+    return [column.strip() for column in _BRACES.findall(template) if column]
+
+
+def is_template(value: str) -> bool:
+    return bool(columns_in(value)) or "{{" in value
+
+
+def filled_in(template: str, texts: Mapping[str, str]) -> str:
+    return _BRACES.sub(lambda braces: texts[braces[1].strip()] if braces[1] else braces[0][0], template)
+
+
+def add_value(data: dict[str, Any], heading: str, value: str) -> None:
+    """Raises InvalidJob."""
+    group, name = split_heading(heading)
+    group = group or FIELDS
+    if data.get(group) is None:
+        data[group] = {}
+    if not isinstance(own := data[group], dict):  # the model says what is wrong with it
+        return
+    if own.get(name, value) not in (value, []):
+        raise InvalidJob([Problem((group, name), "differs from --set. Remove one of the two, or --ignore the column.")])
+    own[name] = value
 
 
 class ForEveryJob:
-    def __init__(self, pageurl: str | None, constants: Mapping[str, str]) -> None:
-        try:
-            self._pageurl = None if pageurl is None else normal_url(pageurl.strip())
-        except ValueError as error:
-            raise UserError(f"--pageurl {error}.") from None
-        self._constants: dict[str, dict[str, str]] = {}
-        for heading, value in constants.items():
-            group, name = split_heading(heading)
-            self._constants.setdefault(group or FIELDS, {})[name] = value
+    """The values that name no column."""
+
+    def __init__(self, mapping: SheetMapping) -> None:
+        self._pageurl = mapping.pageurl
+        self._constants = {
+            heading: filled_in(value, {}) if is_template(value) else value
+            for heading, value in mapping.set.items()
+            if not columns_in(value)
+        }
 
     def add_to(self, data: Any) -> None:
         """Raises InvalidJob."""
         if isinstance(data, dict):
             if self._pageurl and data.get("pageurl") is None:
                 data["pageurl"] = self._pageurl
-            for group, constants in self._constants.items():
-                own = {} if data.get(group) is None else data[group]
-                data[group] = _merged(group, own, constants) if isinstance(own, dict) else own
+            for heading, value in self._constants.items():
+                add_value(data, heading, value)
 
     def require_its_page(self, job: Job) -> None:
         if self._pageurl not in (None, job.pageurl):
             raise InvalidJob([Problem(("pageurl",), "differs from --pageurl. Remove one of the two.")])
-
-
-def _merged(group: str, own: dict[str, Any], constants: dict[str, str]) -> dict[str, Any]:
-    if differing := [name for name, value in constants.items() if own.get(name, value) not in (value, [])]:
-        fix = "differs from --set. Remove one of the two, or --ignore the column."
-        raise InvalidJob([Problem((group, name), fix) for name in differing])
-    return own | constants

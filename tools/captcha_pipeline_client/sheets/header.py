@@ -1,11 +1,13 @@
 """Tells a sheet's header from a title above it."""
 
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
-from captcha_pipeline.base.validation import printable
+from captcha_pipeline.config.sheet_mapping import SheetMapping, folded
 from captcha_pipeline_client.sheets.columns import Columns
-from captcha_pipeline_client.sheets.layout import Layout
+from captcha_pipeline_client.sheets.headings import gives_the_ids
+from captcha_pipeline_client.sheets.mistakes import quoted
 
 HEADER_WITHIN = 50  # lines
 
@@ -19,9 +21,9 @@ class Row(NamedTuple):
         return sum(1 for cell in self.cells if cell.strip())
 
 
-def header_among(rows: Iterable[Row], layout: Layout) -> Row | None:
+def header_among(rows: Iterable[Row], mapping: SheetMapping) -> Row | None:
     """The first row that names the id's column."""
-    candidates = (row for row in rows if any(map(layout.gives_the_ids, row.cells)))
+    candidates = (row for row in rows if any(gives_the_ids(cell, mapping) for cell in row.cells))
     # A lone heading may be a title that happens to match, so a row with several comes first.
     return min(candidates, key=lambda row: (row.filled == 1, row.line, -row.filled), default=None)
 
@@ -46,8 +48,20 @@ def _shape(job_id: str) -> tuple[bool, bool]:
     return " " in job_id, any(map(str.isdigit, job_id))
 
 
-def no_header(layout: Layout, line_word: str) -> str:
-    missing = f"no header in the first {HEADER_WITHIN} {line_word}s has a column"
-    if layout.id_column is None:
-        return f"{missing} job_id. Add it, or name a column of unique, lasting values with --id-column."
-    return f'{missing} "{printable(layout.id_column)}". Check --id-column against the header.'
+def likeliest_header(rows: Sequence[Row]) -> Row | None:
+    """Where no column of ids is named yet: the first row that is about as full as the fullest."""
+    fullest = max((row.filled for row in rows), default=0)
+    return next((row for row in rows if row.filled > fullest * 2 / 3), None)
+
+
+def no_header(rows: Sequence[Row], mapping: SheetMapping, line_word: str) -> str:
+    wanted = mapping.id_column or "job_id"
+    header = likeliest_header(rows)
+    headings = {folded(cell): cell.strip() for cell in (header.cells[:1000] if header else ()) if len(cell) < 200}
+    nearest = get_close_matches(folded(wanted), headings, n=1, cutoff=0.75)
+    missing = f"no header in the first {HEADER_WITHIN} {line_word}s has a column {quoted(wanted)}."
+    if nearest:
+        missing += f" The nearest is {quoted(headings[nearest[0]])}."
+    if mapping.id_column is None:
+        return f"{missing} Add it, or name a column of unique, lasting values with --id-column."
+    return f"{missing} Check --id-column against the header."

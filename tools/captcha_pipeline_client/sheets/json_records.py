@@ -1,4 +1,4 @@
-"""Jobs in JSON: objects one after another, or in a list. Only a window of the file is ever in memory."""
+"""Jobs in JSON: objects one after another, or in a list."""
 
 import json
 import re
@@ -8,132 +8,76 @@ from functools import partial
 from captcha_pipeline.base.validation import Problem
 from captcha_pipeline.model.job import JSON_DECODER, InvalidJob
 from captcha_pipeline_client.sheets.mistakes import Mistake, Record
-from captcha_pipeline_client.sheets.source import MAX_RECORD, TOO_LONG, Source
+from captcha_pipeline_client.sheets.source import Source
 
-_SPACE = re.compile(r"[ \t\n]*")
-_BETWEEN_MEMBERS = re.compile(r"[ \t\n,:]*")
+_NOT_SPACE = re.compile(r"[^ \t\n]|\Z")
 
 
 def json_records(source: Source) -> Iterator[Record]:
-    window = _Window(source)
-    while char := window.peek():
+    jobs = _Jobs("".join(iter(source.read, "")))
+    while char := jobs.peek():
         if char == "[":
-            yield from _listed_records(source, window)
-        elif isinstance(found := window.take_record(), Record):
+            yield from _listed_records(source, jobs)
+        elif isinstance(found := jobs.take(), Record):
             yield found
         else:
             source.note(found)
-            window.skip_to_next_object()
+            jobs.skip_to_next_line_with_an_object()
 
 
-def _listed_records(source: Source, window: "_Window") -> Iterator[Record]:
-    window.advance(1)
-    while window.peek() != "]":
-        found = window.take_record()
-        if isinstance(found, Mistake):
+def _listed_records(source: Source, jobs: "_Jobs") -> Iterator[Record]:
+    jobs.at += 1
+    while jobs.peek() != "]":
+        if isinstance(found := jobs.take(), Mistake):
             source.give_up(found)
         yield found
-        if window.peek() == ",":
-            window.advance(1)
-        elif window.peek() != "]":
-            source.give_up(window.mistake("not JSON: a comma or the closing ] is missing. Is the file cut short?"))
-    window.advance(1)
+        if jobs.peek() == ",":
+            jobs.at += 1
+        elif jobs.peek() != "]":
+            source.give_up(
+                Mistake(*jobs.place(), "not JSON: a comma or the closing ] is missing. Is the file cut short?")
+            )
+    jobs.at += 1
 
 
-class _Window:
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._text = ""
-        self._at = 0
-        self._place = (1, 1)
-        self._ended = False
+class _Jobs:
+    """Decodes one job at a time, so that each has its line."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self.at = text, 0
+        self._line, self._line_start, self._counted_to = 1, 0, 0
 
     def peek(self) -> str:
         """Moves to the next character that is not white space, and returns it."""
-        while True:
-            self._fill()
-            if (char := self._text[self._at : self._at + 1]) not in (" ", "\t", "\n"):
-                return char
-            self.advance(_skip(_SPACE, self._text, self._at) - self._at)
+        self.at = next(_NOT_SPACE.finditer(self._text, self.at)).start()
+        return self._text[self.at : self.at + 1]
 
-    def advance(self, length: int) -> None:
-        self._place = _after(self._place, self._text[self._at : self._at + length])
-        self._at += length
+    def place(self) -> tuple[int, int]:
+        self._line += self._text.count("\n", self._counted_to, self.at)
+        self._line_start = self._text.rfind("\n", self._counted_to, self.at) + 1 or self._line_start
+        self._counted_to = self.at
+        return self._line, self.at - self._line_start + 1
 
-    def take_record(self) -> Record | Mistake:
+    def take(self) -> Record | Mistake:
+        start = self.place()
         try:
-            data, end = JSON_DECODER.raw_decode(self._text, self._at)
+            data, self.at = JSON_DECODER.raw_decode(self._text, self.at)
         except json.JSONDecodeError as error:
-            return self._syntax_mistake(error)
+            # Without trailing space, or a line that was cut short would be blamed on the next one.
+            self.at += len(self._text[self.at : error.pos].rstrip())
+            cause = error.msg.removesuffix(" at").removesuffix(" starting")
+            return Mistake(*self.place(), f"not JSON: {cause}. Check the quotes, commas and brackets here.")
         except InvalidJob as error:
-            return self.mistake(str(error))
+            return Mistake(*start, str(error))
         except (ValueError, RecursionError):
-            return self.mistake("this job is nested too deeply, or has a number that is too long. Quote long numbers.")
-        if end - self._at > MAX_RECORD:
-            self._source.give_up(self.mistake(TOO_LONG))
-        record = Record(data, self._place[0], partial(_locate, self._place, self._text[self._at : end]))
-        self.advance(end - self._at)
-        return record
+            return Mistake(
+                *start, "this job is nested too deeply, or has a number that is too long. Quote long numbers."
+            )
+        return Record(data, start[0], partial(_at, start))
 
-    def skip_to_next_object(self) -> None:
-        """To one that starts a line, as each does in JSON Lines."""
-        while (found := self._text.find("\n{", self._at)) < 0 and not self._ended:
-            self.advance(len(self._text) - self._at - 1)
-            self._fill()
-        self.advance((len(self._text) if found < 0 else found) - self._at)
-
-    def mistake(self, text: str) -> Mistake:
-        return Mistake(*self._place, text)
-
-    def _syntax_mistake(self, error: json.JSONDecodeError) -> Mistake:
-        cut_by_the_window = error.msg.startswith("Unterminated string") and not self._ended
-        if cut_by_the_window or error.pos - self._at > MAX_RECORD:
-            self._source.give_up(self.mistake(TOO_LONG))
-        # Without trailing space, or a line that was cut short would be blamed on the next one.
-        before = self._text[self._at : error.pos].rstrip()
-        cause = error.msg.removesuffix(" at").removesuffix(" starting")
-        return Mistake(*_after(self._place, before), f"not JSON: {cause}. Check the quotes, commas and brackets here.")
-
-    def _fill(self) -> None:
-        """Keeps more than one record's limit ahead."""
-        if self._ended or (ahead := len(self._text) - self._at) > MAX_RECORD:
-            return
-        pieces = [self._text[self._at :]]
-        while ahead <= 2 * MAX_RECORD and not self._ended:
-            pieces.append(self._source.read())
-            ahead += len(pieces[-1])
-            self._ended = not pieces[-1]
-        self._text, self._at = "".join(pieces), 0
+    def skip_to_next_line_with_an_object(self) -> None:
+        self.at = self._text.find("\n{", self.at) + 1 or len(self._text)
 
 
-def _locate(start: tuple[int, int], text: str, problem: Problem) -> Mistake:
-    """Points at the problem's key, or at the nearest thing that holds it."""
-    key_at = value_at = 0
-    for wanted in problem.path:
-        member = next((member for key, member in _members(text, value_at) if key == wanted), None)
-        if not member:
-            break
-        key_at, value_at = member
-    return Mistake(*_after(start, text[:key_at]), str(problem))
-
-
-def _members(text: str, at: int) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Each key of the object at this offset, with the offsets of the key and of its value."""
-    if text[at] != "{":
-        return
-    at += 1
-    while text[key_at := _skip(_BETWEEN_MEMBERS, text, at)] != "}":
-        key, at = JSON_DECODER.raw_decode(text, key_at)
-        value_at = _skip(_BETWEEN_MEMBERS, text, at)
-        yield key, (key_at, value_at)
-        _, at = JSON_DECODER.raw_decode(text, value_at)
-
-
-def _skip(pattern: re.Pattern[str], text: str, at: int) -> int:
-    return match.end() if (match := pattern.match(text, at)) else at
-
-
-def _after(place: tuple[int, int], text: str) -> tuple[int, int]:
-    line, column = place
-    breaks = text.count("\n")
-    return (line + breaks, len(text) - text.rfind("\n")) if breaks else (line, column + len(text))
+def _at(start: tuple[int, int], problem: Problem) -> Mistake:
+    return Mistake(*start, str(problem))

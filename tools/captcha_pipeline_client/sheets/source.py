@@ -2,8 +2,10 @@
 
 import re
 from pathlib import Path
-from typing import NoReturn, TextIO
+from typing import NoReturn, Self
 
+from captcha_pipeline.base.errors import UserError
+from captcha_pipeline.base.validation import printable
 from captcha_pipeline.model.job import MAX_MESSAGE_BYTES
 from captcha_pipeline_client.sheets.mistakes import Mistake, Mistakes
 
@@ -13,10 +15,20 @@ _NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # the latter stand for bytes that c
 
 
 class Source(Mistakes):
-    def __init__(self, path: Path, text: TextIO) -> None:
+    def __init__(self, path: Path, encoding: str | None) -> None:
         super().__init__(path)
-        self._text = text
+        encoding = encoding or "UTF-8"
+        try:
+            self._text = path.open(encoding=encoding, errors="surrogateescape")  # `read` says where decoding failed
+        except LookupError:
+            raise UserError(f"--encoding {printable(encoding)} is unknown. Try utf-8, cp1252 or utf-16.") from None
         self._line, self._column = 1, 1
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._text.close()
 
     def read(self) -> str:
         """The next line, or a piece of it that is longer than MAX_RECORD. Empty at the end."""

@@ -7,9 +7,10 @@ from pathlib import Path
 from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.operations.operation import Json
 from captcha_pipeline.sites.forms.control_names import comparable
-from captcha_pipeline_client.sheets.columns import MAX_COLUMNS, RESULT_HEADINGS
+from captcha_pipeline_client.sheets.columns import MAX_COLUMNS
 from captcha_pipeline_client.sheets.formulas import escape_formulas
-from captcha_pipeline_client.sheets.layout import FIELDS, FILES, key_named, split_heading
+from captcha_pipeline_client.sheets.headings import FIELDS
+from captcha_pipeline_client.sheets.proposal import heading_for
 
 _LAST_ROW = 1_048_575
 _MAX_LIST_LENGTH = _MAX_HINT_LENGTH = 255  # Excel's limits
@@ -52,10 +53,8 @@ def _heading(field: Json) -> str:
     key = next((key for key in (field["key"], field["name"]) if _is_inert(f"{FIELDS}.{key}")), None)
     if key is None:
         raise UserError("A field's name holds what a spreadsheet could run as a formula. Use JSON jobs for this form.")
-    if field["kind"] == "file":
-        return f"{FILES}.{key}"
-    is_taken = key_named(key) or split_heading(key)[0] or key.lower() in RESULT_HEADINGS
-    return f"{FIELDS}.{key}" if is_taken or not _is_inert(key) else str(key)
+    heading = heading_for(field | {"key": key})
+    return heading if _is_inert(heading) else f"{FIELDS}.{key}"
 
 
 def _is_inert(text: str) -> bool:

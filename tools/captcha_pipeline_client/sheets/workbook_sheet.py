@@ -3,19 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from captcha_pipeline.base.plurals import counted
-from captcha_pipeline.base.validation import printable
+from captcha_pipeline.config.sheet_mapping import SheetMapping
 from captcha_pipeline_client.sheets.header import HEADER_WITHIN, Row, header_among
-from captcha_pipeline_client.sheets.layout import Layout
-from captcha_pipeline_client.sheets.mistakes import Mistake, Mistakes, Record
-from captcha_pipeline_client.sheets.table import Keep, Role, Table
-from captcha_pipeline_client.sheets.workbooks.cell_text import show, shown_text
-from captcha_pipeline_client.sheets.workbooks.sheet import Area, Cell, Sheet, Unreadable, column_letters
-from captcha_pipeline_client.sheets.workbooks.workbook import open_sheet
+from captcha_pipeline_client.sheets.mistakes import Mistakes, Record, quoted
+from captcha_pipeline_client.sheets.table import Keep, Role, SheetRow, Table
+from captcha_pipeline_client.sheets.workbooks.cell_text import Formats, show, shown_text
+from captcha_pipeline_client.sheets.workbooks.former_ids import former_text
+from captcha_pipeline_client.sheets.workbooks.sheet import Area, Cell, Number, Sheet, Unreadable, column_letters
+from captcha_pipeline_client.sheets.workbooks.workbook import Workbook
 
 
 class _CellMistakes(Mistakes):
@@ -23,95 +21,127 @@ class _CellMistakes(Mistakes):
 
     def __init__(self, path: Path, sheet_name: str) -> None:
         super().__init__(path)
-        self._sheet_name = printable(sheet_name)
+        self._sheet = f"sheet {quoted(sheet_name)}"
 
     def place(self, line: int, column: int) -> str:
-        return f'sheet "{self._sheet_name}", cell {self.column_name(column)}{line}'
+        return f"{self._sheet}, cell {self.column_name(column)}{line}"
+
+    def row_address(self, line: int) -> str:
+        return f"{self._sheet}, row {line}"
 
     def column_name(self, column: int) -> str:
         return column_letters(column - 1)
 
 
-def _is_prose(layout: Layout, sheet: Sheet) -> bool:
+def first_rows(sheet: Sheet, date_format: str | None = None) -> list[Row]:
+    head = sheet.rows[:HEADER_WITHIN]
+    return [
+        Row(index + 1, [_unix_lines(shown_text(cell, Formats(date_format))) for cell in cells]) for index, cells in head
+    ]
+
+
+def _is_prose(mapping: SheetMapping, sheet: Sheet) -> bool:
     """Such as a page of instructions: a cell a row, and no heading for ids."""
-    rest = iter(sheet.rows)
-    head = list(islice(rest, HEADER_WITHIN))
-    sheet.rows = chain(head, rest)
-    rows = [Row(index, [shown_text(cell) for cell in cells]) for index, cells in head]
-    return all(row.filled < 2 for row in rows) and not header_among(rows, layout)
+    rows = first_rows(sheet)
+    return all(row.filled < 2 for row in rows) and not header_among(rows, mapping)
 
 
 class WorkbookSheet(Table):
-    def __init__(self, path: Path, name: str | None, date_format: str | None, layout: Layout, keep: Keep) -> None:
-        self._sheet = open_sheet(path, name, partial(_is_prose, layout))
-        super().__init__(_CellMistakes(path, self._sheet.name), layout, keep)
-        self.name, self.merged = self._sheet.name, self._sheet.merged
-        self._date_format = date_format
+    """Once it is read, `sheet` has no rows left. `workbook` can give them again."""
+
+    def __init__(self, path: Path, mapping: SheetMapping, keep: Keep) -> None:
+        self.workbook = Workbook(path)
+        self.sheet = self.workbook.choose(mapping.sheet, partial(_is_prose, mapping))
+        super().__init__(_CellMistakes(path, self.sheet.name), mapping, keep)
+        self.name = self.sheet.name
         self._merged_by_top: defaultdict[int, list[Area]] = defaultdict(list)
-        for area in self.merged:
+        for area in self.sheet.merged:
             self._merged_by_top[area.top].append(area)
 
-    def records(self) -> Iterator[Record]:
-        rows = iter(self._sheet.rows)
-        head = list(islice(rows, HEADER_WITHIN))
-        shown_head = [Row(index + 1, self._texts(cells)[0]) for index, cells in head]
-        self.find_header(shown_head)
-        width, id_index = self.columns.named[-1] + 1, self.columns.keys["job_id"]
-        self.refuse_jobs_above([Row(line, [*texts, *[""] * width]) for line, texts in shown_head])
-        hidden = 0
-        for index, cells in chain(head, rows):
-            texts, unreadable = self._texts(cells)
-            if not ((content := "".join(texts).strip()) or unreadable):
+    def _records(self) -> Iterator[Record]:
+        head = first_rows(self.sheet, self.mapping.date_format)
+        self.find_header(head)
+        width = self.columns.named[-1] + 1
+        self.refuse_jobs_above([Row(line, [*texts, *[""] * width]) for line, texts in head])
+        formats = [self.formats_of(at) for at in range(width)]
+        self.sheet.rows.reverse()
+        while self.sheet.rows:
+            row = self._row(*self.sheet.rows.pop(), formats)
+            if not ("".join(row.texts).strip() or row.problems):
                 continue
-            texts += [""] * (width - len(texts))
-            if self.columns.results:
-                texts = self.unescaped(texts)
-                cells = [text if type(cell) is str else cell for cell, text in zip(cells, texts, strict=False)]
-            is_ordinary = not unreadable and index not in self._merged_by_top and content != texts[id_index].strip()
-            if index + 1 < self.header.line:
-                self.keep(index, cells, Role.TITLE)
-            elif not is_ordinary and index + 1 > self.header.line and self._is_merged_title(index, texts):
-                self.keep(index, cells, Role.SUBTITLE)
-            elif is_ordinary or self._is_readable(index, texts, unreadable):
-                record = self.record(index, index + 1, texts, cells)
-                if record:
-                    hidden += index in self._sheet.hidden_rows
-                    yield record
-        self._note_what_is_hidden(hidden)
+            if row.line < self.header.line:
+                self.keep(row.position, row.texts, Role.TITLE)
+            elif row.line > self.header.line and self._is_merged_title(row):
+                self.keep(row.position, row.texts, Role.SUBTITLE)
+            elif record := self.record(row):
+                yield record
+        if hidden := sorted(self.sheet.hidden_columns & self.columns.used):
+            names = ", ".join(quoted(self.columns.headings[index]) for index in hidden)
+            self.notes.append(f"{counted(len(hidden), 'hidden column')} ({names}): included, unless you --ignore it.")
 
-    def _texts(self, cells: list[Cell]) -> tuple[list[str], dict[int, Unreadable]]:
-        texts: list[Any] = [cell if type(cell) is str else show(cell, self._date_format) for cell in cells]
-        unreadable = {}
-        if Unreadable in map(type, texts):
-            unreadable = {at: text for at, text in enumerate(texts) if type(text) is Unreadable}
-            texts = [text.shown if at in unreadable else text for at, text in enumerate(texts)]
-        if "\r" in "".join(texts):  # line breaks are read as in CSV
-            texts = [text.replace("\r\n", "\n").replace("\r", "\n") for text in texts]
-        return texts, unreadable
+    def formats_of(self, at: int) -> Formats:
+        """No number format applies to the ids, or it would make filed rows new."""
+        date_format, for_all = self.mapping.date_format, self.mapping.number_format
+        if at in self.columns.keys.values():
+            return Formats(date_format)
+        if at in self.columns.number_formats:
+            return Formats(date_format, self.columns.number_formats[at], is_for_this_column=True)
+        return Formats(date_format, for_all if isinstance(for_all, str) else None)
 
-    def _is_merged_title(self, index: int, texts: list[str]) -> bool:
-        return any(
-            area.right > area.left and area.left < len(texts) and "".join(texts).strip() == texts[area.left].strip()
-            for area in self._merged_by_top.get(index, ())
+    def _row(self, index: int, cells: list[Cell], formats: list[Formats]) -> SheetRow:
+        is_header = index + 1 == self.header.line
+        texts, plain, problems = [""] * max(len(formats), len(cells)), {}, {}
+        for at, cell in enumerate(cells):
+            if type(cell) is str:
+                texts[at] = _unix_lines(cell)
+                continue
+            shown = show(
+                cell, formats[at] if at < len(formats) and not is_header else Formats(self.mapping.date_format)
+            )
+            texts[at] = shown[0]
+            if not isinstance(shown, Unreadable):
+                plain[at] = shown.plain
+            elif is_header or at in self.columns.used:
+                problems[at] = shown.why
+        texts = self.unescaped(texts)
+        if not is_header:
+            problems |= self._layout_problems(index, texts)
+        return SheetRow(
+            index,
+            index + 1,
+            texts,
+            plain,
+            problems,
+            is_hidden=index in self.sheet.hidden_rows,
+            is_a_tables_totals=index in self.sheet.totals_rows,
+            has_a_sum_formula=index in self.sheet.sum_rows,
+            former_id=self._former_id(cells),
         )
 
-    def _is_readable(self, index: int, texts: list[str], unreadable: dict[int, Unreadable]) -> bool:
-        columns, is_header = self.columns, index + 1 == self.header.line
-        problems = {at: f"this cell {cell.why}" for at, cell in unreadable.items() if is_header or at in columns.used}
-        for area in () if is_header else self._merged_by_top.get(index, ()):
-            if area.bottom > area.top and area.left in columns.used and texts[area.left].strip():
-                problems[area.left] = "this cell is merged with those below. Unmerge it, and give each row its value."
-        id_index = columns.keys["job_id"]
-        job_id = texts[id_index].strip()
-        if " " in job_id and len(columns.used) > 1 and not problems and "".join(texts).strip() == job_id:
-            problems[id_index] = "this looks like a note, since its row holds nothing else. Remove it, or fill the row."
-        for at, text in problems.items():
-            self.mistakes.note(Mistake(index + 1, at + 1, text))
-        return not problems
+    def _former_id(self, cells: list[Cell]) -> str | None:
+        cell = cells[self.columns.id_index] if self.columns.id_index < len(cells) else ""
+        return former_text(cell, self.mapping.date_format) if isinstance(cell, Number) else None
 
-    def _note_what_is_hidden(self, rows: int) -> None:
-        if rows:
-            self.notes.append(f"{counted(rows, 'hidden or filtered row')}: included, like the rest.")
-        if columns := sorted(self._sheet.hidden_columns & self.columns.used):
-            names = ", ".join(f'"{self.columns.headings[index]}"' for index in columns)
-            self.notes.append(f"{counted(len(columns), 'hidden column')} ({names}): included, unless you --ignore it.")
+    def _is_merged_title(self, row: SheetRow) -> bool:
+        texts = row.texts
+        return any(
+            area.right > area.left and area.left < len(texts) and "".join(texts).strip() == texts[area.left].strip()
+            for area in self._merged_by_top.get(row.position, ())
+        )
+
+    def _layout_problems(self, index: int, texts: list[str]) -> dict[int, str]:
+        columns, problems = self.columns, {}
+        job_id = texts[columns.id_index].strip()
+        if " " in job_id and len(columns.used) > 1 and "".join(texts).strip() == job_id:
+            problems[columns.id_index] = (
+                "looks like a note, since its row holds nothing else. Remove it, or fill the row."
+            )
+        for area in self._merged_by_top.get(index, ()):
+            if area.bottom > area.top and area.left in columns.used and texts[area.left].strip():
+                problems[area.left] = "is merged with those below. Unmerge it, and give each row its value."
+        return problems
+
+
+def _unix_lines(text: str) -> str:
+    """Line breaks are read as in CSV."""
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -1,54 +1,110 @@
-"""A cell as text: what the sheet shows, but dates and times in one form whatever their format."""
+"""A cell as text: what the sheet shows, but a number with its sign and its digits, and a date in one form."""
 
-from datetime import timedelta
+import re
+from decimal import Decimal
 from functools import lru_cache
 from math import isfinite
+from typing import NamedTuple
 
-from captcha_pipeline_client.sheets.workbooks.number_formats import UnknownFormat, format_number, general, time_parts
-from captcha_pipeline_client.sheets.workbooks.sheet import DAY_ZERO, GENERAL, Cell, Number, Unreadable
+from captcha_pipeline.config.sheet_mapping import NUMBER_PATTERN
+from captcha_pipeline_client.sheets.damaged_values import ROUNDED_NUMBER
+from captcha_pipeline_client.sheets.workbooks.date_text import NoSuchDate, moment_text
+from captcha_pipeline_client.sheets.workbooks.format_codes import UnknownFormat, hidden_value, section_for
+from captcha_pipeline_client.sheets.workbooks.number_formats import format_number, general, rounded
+from captcha_pipeline_client.sheets.workbooks.sheet import GENERAL, Cell, Number, Unreadable
 
-LONGEST_EXACT = 1e15
-_DAY = 86_400
-_DATES = range(61, 2_958_466)  # March 1900, before which spreadsheets disagree by a day, to the end of 9999
+_LONGEST_EXACT = 1e15
+_SIGN = re.compile("^\\D*[-\u2212\u2013(\u25b2\u25b3\u25bc]|[-\u2212\u2013]\\D*$")
+_CODE_OR_PERCENTAGE = re.compile(r"^\D*0\d|\d[-/)]\s*\d|%")  # 00420, 555-1234, 12.5%
+_TOO_LONG = "has more than the 15 digits that a spreadsheet keeps. Format the cell as text, and enter it again."
+_UNKNOWN = "has a format that is not read, such as a fraction. Choose a plainer one, or enter it as text."
+_NO_DATE = "is formatted as a date or time, but holds none from March 1900 on. Fix it, or enter it as text."
+_SCALED = "has a format that shows it in thousands or millions, with no unit. Choose one that shows the whole number."
 
 
-def show(cell: Cell, date_format: str | None) -> str | Unreadable:
+class Formats(NamedTuple):
+    """What a mapping says of one column."""
+
+    date: str | None = None
+    number: str | None = None
+    is_for_this_column: bool = False  # else `number` passes over codes and percentages
+
+
+class Shown(NamedTuple):
+    text: str
+    plain: str | None = None  # as a number or date control takes it
+
+
+def show(cell: Cell, formats: Formats) -> Shown | Unreadable:
     if isinstance(cell, Number):
-        return _number(cell, date_format)
-    return ("TRUE" if cell else "FALSE") if isinstance(cell, bool) else cell
+        return _number(cell, formats)
+    if isinstance(cell, bool):
+        return Shown("TRUE" if cell else "FALSE")
+    return Shown(cell) if isinstance(cell, str) else cell
+
+
+def shown_text(cell: Cell, formats: Formats = Formats()) -> str:  # noqa: B008  # a tuple
+    """Also of a cell that no job could use."""
+    return show(cell, formats)[0]
 
 
 @lru_cache(maxsize=4096)  # dates and amounts repeat
-def _number(cell: Number, date_format: str | None) -> str | Unreadable:
-    if not isfinite(cell.value) or abs(cell.value) >= LONGEST_EXACT:
-        why = "has more than the 15 digits that a spreadsheet keeps. Format the cell as text, and enter it again."
-        return Unreadable(general(cell.value), why)
+def _number(cell: Number, formats: Formats) -> Shown | Unreadable:
+    value = cell.value
+    if not isfinite(value) or abs(value) >= _LONGEST_EXACT:
+        return Unreadable(general(value), _TOO_LONG)
     if cell.format == GENERAL:
-        return general(cell.value)
-    if parts := time_parts(cell.format):
-        return _moment(cell, parts, date_format)
+        return _in_pattern(value, formats.number) if formats.number else Shown(general(value))
     try:
-        return format_number(cell.value, cell.format)
+        section, _ = section_for(value, cell.format)
+        if section.is_moment:
+            return Shown(*moment_text(value, section, formats.date))
+        if formats.number and formats.is_for_this_column:
+            return _in_pattern(value, formats.number)
+        if section.is_unclear:
+            raise UnknownFormat
+        if section.is_scientific or re.search(r"\dE[+-]\d", cell.shown or ""):
+            return _without_exponent(value, formats)
+        return _amount(value, format_number(value, cell.format) if cell.shown is None else cell.shown, formats)
     except UnknownFormat:
-        why = "has a format that is not read, such as a fraction. Choose a plainer one, or enter it as text."
-        return Unreadable(general(cell.value), why)
+        return Unreadable(general(value), _UNKNOWN)
+    except NoSuchDate:
+        return Unreadable(general(value), _NO_DATE)
 
 
-def shown_text(cell: Cell, date_format: str | None = None) -> str:
-    """Also of a cell that no job could use."""
-    shown = show(cell, date_format)
-    return shown if isinstance(shown, str) else shown.shown
+def _without_exponent(value: float, formats: Formats) -> Shown | Unreadable:
+    """A spreadsheet gives this format to 6.12206E+11 when it reads that from CSV. The other digits are gone by then."""
+    if abs(value) >= 1e11 and float(f"{value:.5e}") == value:
+        return Unreadable(f"{value:G}", ROUNDED_NUMBER)
+    return _number(Number(value), formats)
 
 
-def _moment(cell: Number, parts: frozenset[str], date_format: str | None) -> str | Unreadable:
-    seconds = round(cell.value * _DAY)
-    if seconds < 0 or ("date" in parts and seconds // _DAY not in _DATES):
-        why = "is formatted as a date or time, but holds none from March 1900 on. Fix it, or enter it as text."
-        return Unreadable(general(cell.value), why)
-    if "date" in parts:
-        moment = DAY_ZERO + timedelta(seconds=seconds)
-        if date_format:
-            return moment.strftime(date_format)
-        return moment.isoformat() if "time" in parts else moment.date().isoformat()
-    hours, rest = divmod(seconds if "elapsed" in parts else seconds % _DAY, 3600)
-    return f"{hours:02}:{rest // 60:02}" + (f":{rest % 60:02}" if "seconds" in parts else "")
+def _amount(value: float, text: str, formats: Formats) -> Shown | Unreadable:
+    if not text:
+        return hidden_value(general(value)) if value else Shown("")
+    if value < 0 and re.search("[1-9]", text) and not _SIGN.search(text):  # only its colour said so
+        text = f"-{text}"
+    if formats.number and not _CODE_OR_PERCENTAGE.search(text):
+        return _in_pattern(value, formats.number)
+    if "%" in text:  # a number control might want 12.5 or 0.125
+        return Shown(text)
+    digits, number = re.sub(r"\D", "", text).lstrip("0"), Decimal(general(value))
+    whole_digits = len(f"{rounded(abs(number), 0):f}".lstrip("0"))
+    if re.fullmatch(r"[\W\d]*\d[\W\d]*", text) and len(digits) < whole_digits - (abs(value) % 1 >= 0.5):
+        return Unreadable(general(value), _SCALED)
+    for places in range(16):
+        plain = f"{rounded(number, places) + 0:f}"
+        if re.sub(r"\D", "", plain).lstrip("0") == digits:
+            return Shown(text, plain if digits or re.search(r"\d", text) else general(value))
+    return Shown(text, general(value))
+
+
+def _in_pattern(value: float, pattern: str) -> Shown:
+    match = NUMBER_PATTERN.fullmatch(pattern)
+    assert match  # the mapping has checked it
+    code = match["whole"] + (f".{match['places']}" if match["places"] else "")
+    plain = format_number(value, code).rstrip(".")
+    whole, _, decimals = plain.partition(".")
+    if match["group"]:
+        whole = re.sub(r"(?<=\d)(?=(\d{3})+$)", match["group"], whole)
+    return Shown(whole + (match["point"] + decimals if decimals else ""), plain)

@@ -1,14 +1,24 @@
 """A workbook's sheet, whatever its file format."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
 MAX_CELLS = 10_000_000
+MAX_COLUMNS = 16_384
+MAX_TEXT = 32_767  # characters in a cell
 MAX_UNPACKED_BYTES = 256 * 1024**2
 DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001  # a sheet's dates have no zone
+DAYS_TO_1904 = 1462  # some workbooks count their days from then
 GENERAL = "General"
+# SUM(C2:C9), OpenDocument's SUM([.C2:.C9]), or SUM(Orders[Amount]), which may be rounded.
+_SUM = re.compile(
+    r"(?:\w+:)?[=+\s]*(?:ROUND\()?(?:SUM\(|SUBTOTAL\([\d.]+[,;]|[\w.]*AGGREGATE\(\d+[,;]\d+[,;])\s*"
+    r"(?:\[?\.?\$?(?P<column>[A-Z]{1,3})\$?\d+:\.?\$?[A-Z]{1,3}\$?(?P<last>\d+)|\w*\[[^][@#.]+\]\)$)",
+    re.IGNORECASE,
+)
 
 
 class Number(NamedTuple):
@@ -16,6 +26,7 @@ class Number(NamedTuple):
 
     value: float
     format: str = GENERAL
+    shown: str | None = None  # OpenDocument saves the text too, in the author's locale
 
 
 class Unreadable(NamedTuple):
@@ -45,22 +56,52 @@ class Area(NamedTuple):
 @dataclass
 class Sheet:
     name: str
-    rows: Iterable[tuple[int, list[Cell]]] = ()
+    is_hidden: bool = False
+    rows: list[tuple[int, list[Cell]]] = field(default_factory=list)  # those that hold something, by index
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
     merged: list[Area] = field(default_factory=list)
+    formulas: dict[int, list[int]] = field(default_factory=dict)  # from a row to its columns that hold one
+    sum_rows: set[int] = field(default_factory=set)  # in which a formula adds up the cells above it
+    totals_rows: set[int] = field(default_factory=set)  # that a table marks as its totals
+    widths: dict[int, float] = field(default_factory=dict)  # in characters
+
+    def add_formula(self, row: int, column: int, formula: str) -> None:
+        self.formulas.setdefault(row, []).append(column)
+        if _adds_up_the_cells_above(formula, row, column):
+            self.sum_rows.add(row)
+
+
+def _adds_up_the_cells_above(formula: str, row: int, column: int) -> bool:
+    if not (match := _SUM.match(formula)):
+        return False
+    if match["column"] is None:
+        return True
+    return match["column"].upper() == column_letters(column) and int(match["last"]) <= row
 
 
 Wanted = Callable[[str, bool], bool]  # takes a sheet's name, and whether it is hidden
 
 
-class TooManyCells(Exception):
-    pass
+class Unusable(Exception):
+    """Its text follows the workbook's name, and says what is wrong and what to do."""
 
 
-class TooMuchText(Exception):
-    pass
+TOO_MANY_CELLS = f"has a sheet that spans more than the limit of {MAX_CELLS:,} cells. Split it, or clear stray cells."
+TOO_LARGE = "unpacks to more than the limit of 256 MiB. Split it, or save its sheet as CSV UTF-8."
 
 
 def column_letters(index: int) -> str:
     return (column_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
+
+
+def column_index(letters: str) -> int:
+    return sum((ord(letter) - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters.upper()))) - 1
+
+
+def area_of(reference: str) -> Area:
+    """B2:D9, or B2. Raises ValueError."""
+    if not (corners := re.findall(r"([A-Za-z]{1,3})\$?(\d{1,9})", reference)):
+        raise ValueError("not a range of cells")
+    (left, top), (right, bottom) = corners[0], corners[-1]
+    return Area(int(top) - 1, column_index(left), int(bottom) - 1, column_index(right))

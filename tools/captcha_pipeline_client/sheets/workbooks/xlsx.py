@@ -1,131 +1,167 @@
-"""Office Open XML. Calamine reads the values; `xlsx_markup` reads what it leaves out."""
+"""Office Open XML, in one pass of openpyxl's cell parser.
 
-import posixpath
-import re
+Its `load_workbook` gives either a formula or its saved value, and no hidden rows when it streams. It also refuses a
+whole workbook for a font, a filter or a page setting that it does not expect, none of which matters here.
+"""
+
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
-from functools import lru_cache
-from io import BytesIO
 from typing import Any
-from xml.etree.ElementTree import Element, fromstring
-from zipfile import ZipFile
+from xml.etree.ElementTree import Element, iterparse
 
-from python_calamine import CalamineWorkbook
-from xlrd.formatting import std_format_strings
+from openpyxl.utils.datetime import to_excel
+from openpyxl.utils.escape import unescape
+from openpyxl.worksheet import _reader as openpyxl_reader
+from openpyxl.xml.constants import SHEET_MAIN_NS
 
-from captcha_pipeline_client.sheets.workbooks.number_formats import format_text
+from captcha_pipeline_client.sheets.workbooks.format_codes import (
+    BUILT_IN_FORMATS,
+    UNKNOWN_BUILT_IN,
+    format_text,
+    is_date,
+)
 from captcha_pipeline_client.sheets.workbooks.sheet import (
-    DAY_ZERO,
+    DAYS_TO_1904,
     GENERAL,
     MAX_CELLS,
+    MAX_COLUMNS,
     MAX_UNPACKED_BYTES,
+    TOO_LARGE,
+    TOO_MANY_CELLS,
     UNSAVED,
     Cell,
     Number,
     Sheet,
-    TooManyCells,
-    TooMuchText,
+    Unusable,
     Wanted,
+    area_of,
+    error_cell,
 )
-from captcha_pipeline_client.sheets.workbooks.xlsx_markup import TRUE, Markup
+from captcha_pipeline_client.sheets.workbooks.xlsx_package import Package
 
-_DAY = timedelta(days=1)
-_SHARED_TEXT = re.compile(rb"<(?:\w+:)?si\b")
-_USE_OF_SHARED_TEXT = re.compile(rb"""\st=["']s["'][^<>]*>\s*<(?:\w+:)?v>\s*(\d+)""")
-# A file gives these by number alone. The Asian dates and times differ by locale, so plain ones stand in for them.
-BUILT_IN_FORMATS: dict[int, str] = (
-    std_format_strings
-    | dict.fromkeys([14, *range(27, 32), 36, *range(50, 59)], "m/d/yyyy")
-    | {22: "m/d/yyyy h:mm", 32: "h:mm", 33: "h:mm:ss", 34: "h:mm", 35: "h:mm:ss"}
+_TRUE = ("1", "true")
+_ROW, _CELL, _COLUMN, _MERGED, _FORMULA, _VALUE, _INLINE, _SHARED, _TEXT, _RUN = (
+    f"{{{SHEET_MAIN_NS}}}{tag}" for tag in ("row", "c", "col", "mergeCell", "f", "v", "is", "si", "t", "r")
 )
+_ISO_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "h:mm:ss", timedelta: "[h]:mm:ss"}
 
 
-def read_sheets(content: bytes, archive: ZipFile, wanted: Wanted) -> Iterator[Sheet]:
-    [book_part] = [part for kind, part in _related(archive, "").values() if kind == "officeDocument"]
-    book, related = fromstring(archive.read(book_part)), _related(archive, book_part)
-    styles = [fromstring(archive.read(part)) for kind, part in related.values() if kind == "styles"]
-    formats = _formats_by_style(styles[0]) if styles else {}
-    # Libraries that cannot calculate save 0 for each formula, and ask the spreadsheet to do it on opening.
-    never_calculated = any(one.get("fullCalcOnLoad") in TRUE for one in book.iterfind("{*}calcPr"))
-    shared = b"".join(archive.read(part) for kind, part in related.values() if kind == "sharedStrings")
-    text_sizes = list(map(len, _SHARED_TEXT.split(shared)[1:]))
-    for entry in book.iterfind("{*}sheets/{*}sheet"):
-        [(kind, part)] = [related[value] for key, value in entry.attrib.items() if key.endswith("}id")]
-        name = entry.attrib["name"]
-        if kind != "worksheet" or not wanted(name, entry.get("state", "visible") != "visible"):
-            continue
-        with archive.open(part) as xml:
-            markup = Markup(xml, formats)
-        if markup.height * markup.width > MAX_CELLS:  # calamine would take memory for each, even the empty ones
-            raise TooManyCells
-        if markup.height * markup.width * max(text_sizes, default=0) > MAX_UNPACKED_BYTES:
-            _limit_shared_text(archive.read(part), text_sizes)
-        if markup.height:
-            rows = _rows(content, name, markup, never_calculated)
-            yield Sheet(name, rows, markup.hidden_rows, markup.hidden_columns, markup.merged)
+def read_sheets(package: Package, wanted: Wanted) -> Iterator[Sheet]:
+    texts, formats = _shared_texts(package), _formats_by_style(package)
+    for name, is_hidden, part in package.sheets():
+        if wanted(name, is_hidden):
+            reader = _SheetReader(package, Sheet(name, is_hidden), texts, formats)
+            if (sheet := reader.read(part)).rows:
+                yield sheet
 
 
-def _limit_shared_text(sheet_xml: bytes, text_sizes: list[int]) -> None:
-    """A file saves a repeated text once, and calamine copies it for each cell."""
-    if sum(text_sizes[int(use[1])] for use in _USE_OF_SHARED_TEXT.finditer(sheet_xml)) > MAX_UNPACKED_BYTES:
-        raise TooMuchText
+def counts_from_1904(package: Package) -> bool:
+    return any(one.get("date1904") in _TRUE for one in package.book.iterfind("{*}workbookPr"))
 
 
-def _related(archive: ZipFile, part: str) -> dict[str, tuple[str, str]]:
-    """The kind and the name of each part that this one refers to, by id."""
-    folder, name = posixpath.split(part)
-    links = fromstring(archive.read(posixpath.join(folder, "_rels", f"{name}.rels")))
-    return {
-        link.attrib["Id"]: (
-            link.attrib["Type"].rpartition("/")[2],
-            posixpath.normpath(posixpath.join("/", folder, link.attrib["Target"]))[1:],
-        )
-        for link in links
-    }
+def _shared_texts(package: Package) -> list[str]:
+    """openpyxl's own table leaves _x000D_ as it is, and could no longer tell it from those very letters."""
+    texts = []
+    for part in package.book_parts("sharedStrings"):
+        with package.open(part) as xml:
+            for _, element in iterparse(xml):
+                if element.tag == _SHARED:
+                    texts.append(_text(element))
+                    element.clear()
+    return texts
 
 
-def _formats_by_style(styles: Element) -> dict[str, str]:
-    own = {int(one.attrib["numFmtId"]): one.attrib["formatCode"] for one in styles.iterfind("{*}numFmts/{*}numFmt")}
-    codes = BUILT_IN_FORMATS | own
-    used = (codes.get(int(style.get("numFmtId", 0))) or GENERAL for style in styles.iterfind("{*}cellXfs/{*}xf"))
-    return {str(index): code for index, code in enumerate(used) if code.lower() not in ("general", "@")}
+def _text(element: Element) -> str:
+    text = (element.findtext(_TEXT) or "") + "".join([run.findtext(_TEXT) or "" for run in element.findall(_RUN)])
+    return unescape(text) if "_x" in text else text
 
 
-def _rows(content: bytes, name: str, markup: Markup, never_calculated: bool) -> Iterator[tuple[int, list[Cell]]]:
-    with CalamineWorkbook.from_filelike(BytesIO(content)) as book:
-        values = book.get_sheet_by_name(name)
-    margin = [""] * values.start[1] if values.start else []  # its rows start at the top, but not at the left
-    rows = values.iter_rows() if values.start else iter(())
-    for index in range(markup.height):
-        row: list[Any] = margin + next(rows, [])
-        row += [""] * (markup.width - len(row))
-        codes = markup.formats.get(index, {})
-        cells = [
-            value if type(value) is str and column not in codes else _cell(value, codes.get(column, GENERAL))
-            for column, value in enumerate(row)
-        ]
-        for column in markup.formulas.get(index, ()) if never_calculated else ():
-            if row[column] == 0 or row[column] == time():
-                cells[column] = UNSAVED
-        for column, unreadable in markup.unreadable.get(index, ()):
-            cells[column] = unreadable
-        yield index, cells
+def _formats_by_style(package: Package) -> dict[int, str]:
+    formats = {}
+    for styles in map(package.xml, package.book_parts("styles")):
+        own = {
+            int(one.attrib["numFmtId"]): one.get("formatCode", "") for one in styles.iterfind("{*}numFmts/{*}numFmt")
+        }
+        codes = BUILT_IN_FORMATS | own
+        for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
+            code = codes.get(int(style.get("numFmtId", 0)), UNKNOWN_BUILT_IN)
+            formats[index] = GENERAL if code.lower() in ("general", "@", "") else code
+    return formats
 
 
-@lru_cache(maxsize=4096, typed=True)
-def _cell(value: str | float | date | time | timedelta, code: str) -> Cell:
-    if isinstance(value, str):
-        return format_text(value, code)
-    if isinstance(value, bool):
-        return value
-    if isinstance(value, (int, float)):
-        return Number(value, code)
-    if isinstance(value, timedelta):
-        return Number(value / _DAY, "[h]:mm:ss" if code == GENERAL else code)
-    if isinstance(value, time):
-        moment, usual = datetime.combine(DAY_ZERO, value), "h:mm:ss"
-    elif isinstance(value, datetime):
-        moment, usual = value, "yyyy-mm-dd hh:mm:ss"
-    else:
-        moment, usual = datetime.combine(value, time()), "yyyy-mm-dd"
-    return Number((moment - DAY_ZERO) / _DAY, usual if code == GENERAL else code)
+class _SheetReader:
+    def __init__(self, package: Package, sheet: Sheet, texts: list[str], formats: dict[int, str]) -> None:
+        self._package, self._sheet, self._formats = package, sheet, formats
+        self._parser: Any = openpyxl_reader.WorkSheetParser("", texts, data_only=True)
+        self._counts_from_1904 = counts_from_1904(package)
+        # Libraries that cannot calculate save 0 for each formula, and ask the spreadsheet to do it on opening.
+        self._is_uncalculated = any(one.get("fullCalcOnLoad") in _TRUE for one in package.book.iterfind("{*}calcPr"))
+        self._rows: dict[int, list[Cell]] = {}
+        self._width = self._characters = 0
+
+    def read(self, part: str) -> Sheet:
+        sheet = self._sheet
+        with self._package.open(part) as xml:
+            for _, element in iterparse(xml):
+                if element.tag == _ROW:
+                    self._add_row(element)
+                    element.clear()
+                elif element.tag == _COLUMN and _is_hidden(element, "width"):
+                    last = min(int(element.attrib["max"]), MAX_COLUMNS)
+                    sheet.hidden_columns.update(range(max(int(element.attrib["min"]) - 1, 0), last))
+                elif element.tag == _MERGED:
+                    sheet.merged.append(area_of(element.attrib["ref"]))
+        for table in map(self._package.xml, self._package.tables(part)):
+            if int(table.get("totalsRowCount", 0)):
+                sheet.totals_rows.add(area_of(table.attrib["ref"]).bottom)
+        sheet.rows = sorted(self._rows.items())
+        return sheet
+
+    def _add_row(self, row: Element) -> None:
+        row[:] = row.findall(_CELL)
+        for inline in row.iter(_INLINE):  # as one text: openpyxl makes an object of each run, with its font
+            inline.text, inline[:] = _text(inline), []
+        line, parsed_cells = self._parser.parse_row(row)
+        self._parser.row_dimensions.clear()
+        if _is_hidden(row, "ht"):
+            self._sheet.hidden_rows.add(line - 1)
+        cells = self._rows.pop(line - 1, [])
+        for element, parsed in zip(row, parsed_cells, strict=True):
+            if (cell := self._cell(element, parsed)) != "":
+                cells += [""] * (parsed["column"] - len(cells))
+                cells[parsed["column"] - 1] = cell
+        if cells:
+            self._rows[line - 1] = cells
+            self._width = max(self._width, len(cells))
+        if cells and line * self._width > MAX_CELLS:
+            raise Unusable(TOO_MANY_CELLS)
+        if self._characters > MAX_UNPACKED_BYTES:  # a file saves a repeated text once, and each job holds a copy
+            raise Unusable(TOO_LARGE)
+
+    def _cell(self, element: Element, parsed: dict[str, Any]) -> Cell:
+        value, kind = parsed["value"], element.get("t")
+        if kind == "inlineStr":
+            value = element.findtext(_INLINE) or element.findtext(_VALUE)
+        elif kind == "str" and value:
+            value = unescape(value)
+        if (formula := element.find(_FORMULA)) is not None:
+            self._sheet.add_formula(parsed["row"] - 1, parsed["column"] - 1, formula.text or "")
+            gives_empty_text = kind in ("str", "inlineStr") and len(element) > 1
+            if (value is None and not gives_empty_text) or (self._is_uncalculated and value == 0 and kind != "b"):
+                return UNSAVED
+        if kind == "e":
+            return error_cell(value or "")
+        code = self._formats.get(parsed["style_id"], GENERAL)
+        if isinstance(value, str):
+            self._characters += len(value)
+            return format_text(value, code)
+        if value is None or isinstance(value, bool):
+            return "" if value is None else value
+        if kind == "d":
+            days = to_excel(value)  # type: ignore[no-untyped-call]
+            return Number(days, _ISO_FORMATS[type(value)] if code == GENERAL else code)
+        return Number(float(value) + (DAYS_TO_1904 if self._counts_from_1904 and is_date(value, code) else 0), code)
+
+
+def _is_hidden(row_or_column: Element, size: str) -> bool:
+    return row_or_column.get("hidden") in _TRUE or row_or_column.get(size) in ("0", "0.0")

@@ -1,0 +1,130 @@
+"""The [sheets.NAME] tables of the settings file."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from pydantic import TypeAdapter, ValidationError
+from tomlkit.exceptions import TOMLKitError
+
+from captcha_pipeline.base.errors import UserError
+from captcha_pipeline.base.validation import printable, problems_in
+from captcha_pipeline.config import load_settings
+from captcha_pipeline.config.sheet_mapping import MappingName, SheetMapping, folded
+from captcha_pipeline_client.sheets.mistakes import quoted, refusal
+from captcha_pipeline_client.sheets.whole_files import replacing
+
+
+def saved_mappings(settings: Path) -> dict[str, SheetMapping]:
+    """A relative files_dir counts from the settings file. Raises ConfigError."""
+    return {
+        name: one.model_copy(update={"files_dir": str(settings.parent / one.files_dir)}) if one.files_dir else one
+        for name, one in (load_settings(settings).sheets if settings.exists() else {}).items()
+    }
+
+
+def saved_mapping(settings: Path, name: str) -> SheetMapping:
+    """Raises UserError and ConfigError."""
+    if name in (saved := saved_mappings(settings)):
+        return saved[name]
+    others = f"It has {', '.join(map(quoted, saved))}." if saved else "Save one with --save-as."
+    raise refusal(settings, f"has no mapping {quoted(name)} under [sheets]. {others}")
+
+
+def amended(mapping: SheetMapping, changes: Mapping[str, Any]) -> SheetMapping:
+    """Lists and tables are added to, and other keys replaced. Raises UserError, which names the flag."""
+    try:
+        return SheetMapping.model_validate(_merged(_keys_of(mapping), changes))
+    except ValidationError as error:
+        flags = [
+            ("--" + one.path[0].replace("_", "-") + " " if one.path else "", one.text) for one in problems_in(error)
+        ]
+        raise UserError("\n".join(f"{flag.replace('--values', '--value')}{text}." for flag, text in flags)) from None
+
+
+def save_mapping(settings: Path, name: str, mapping: SheetMapping, *, replace: bool = False) -> None:
+    """The file keeps its comments and layout. Only with `replace` may a saved entry be dropped. Raises UserError."""
+    try:
+        TypeAdapter(MappingName).validate_python(name)
+    except ValidationError:
+        raise UserError(
+            f"{quoted(name)} cannot name a mapping. Use letters, digits, spaces, dots and hyphens."
+        ) from None
+    keys, earlier = _keys_of(mapping), saved_mappings(settings).get(name)
+    if earlier and not replace and (lost := _missing_from(keys, _keys_of(earlier))):
+        raise refusal(
+            settings,
+            f"already has the mapping {quoted(name)}, whose {' and '.join(lost)} these flags would drop. "
+            f"Add --as {quoted(name)} to build on it, or save under another name.",
+        )
+    if mapping.files_dir and not Path(mapping.files_dir).is_absolute():
+        keys["files_dir"] = Path(os.path.relpath(mapping.files_dir, settings.parent)).as_posix()
+    try:
+        text = settings.read_bytes().decode("utf-8-sig") if settings.exists() else ""
+        with replacing(settings.resolve()) as draft:
+            draft.write_bytes(_with_table(text, name, keys).encode())
+            if settings.exists():
+                shutil.copymode(settings, draft)
+    except OSError as error:
+        raise refusal(settings, f"cannot be written: {error.strerror}.") from None
+    except TOMLKitError as error:
+        raise refusal(settings, f"cannot be edited: {printable(str(error))}. Add the table by hand.") from None
+
+
+def _with_table(text: str, name: str, keys: dict[str, Any]) -> str:
+    document = tomlkit.parse(text)
+    if "sheets" not in document:
+        document["sheets"] = tomlkit.table(is_super_table=True)
+    sheets: Any = document["sheets"]
+    if name not in sheets:
+        sheets[name] = tomlkit.inline_table() if isinstance(sheets, tomlkit.items.InlineTable) else tomlkit.table()
+    _update(sheets[name], keys)
+    written = tomlkit.dumps(document)
+    return re.sub(r"\r?\n", "\r\n", written) if "\r\n" in text else written
+
+
+def _update(table: Any, keys: Mapping[str, Any]) -> None:
+    """Only what differs is touched, so that the comments of the rest stay."""
+    for key in [key for key in table if key not in keys]:
+        del table[key]
+    for key, value in keys.items():
+        if isinstance(value, dict) and isinstance(table.get(key), tomlkit.items.Table):
+            _update(table[key], value)
+        elif table.get(key) != value:
+            table[key] = _inline(value)
+
+
+def _inline(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    table = tomlkit.inline_table()
+    table.update({key: _inline(item) for key, item in value.items()})
+    return table
+
+
+def _keys_of(mapping: SheetMapping) -> dict[str, Any]:
+    return mapping.model_dump(mode="json", exclude_defaults=True)
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, Mapping):
+        spelling = {folded(key): key for key in old}
+        return old | {(name := spelling.get(folded(key), key)): _merged(old.get(name), new[key]) for key in new}
+    if isinstance(old, list):
+        return [*old, *(item for item in new if folded(item) not in map(folded, old))]
+    return new
+
+
+def _missing_from(keys: dict[str, Any], earlier: dict[str, Any]) -> list[str]:
+    merged = _merged(earlier, keys)
+    return [key for key in earlier if key not in keys or _size(merged[key]) > _size(keys[key])]
+
+
+def _size(value: Any) -> int:
+    if isinstance(value, dict):
+        return sum(map(_size, value.values()))
+    return len(value) if isinstance(value, list) else 1
