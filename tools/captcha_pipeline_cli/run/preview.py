@@ -19,7 +19,7 @@ from captcha_pipeline.store.decisions import Refused
 from captcha_pipeline_cli.output.printing import note
 from captcha_pipeline_cli.run.batch import Batch
 from captcha_pipeline_client.sheets import Entry, JobFile
-from captcha_pipeline_client.sheets.job_file import WORKBOOKS
+from captcha_pipeline_client.sheets.file_kinds import WORKBOOKS
 
 PAGES_PER_TARGET = 3  # each costs a turn of the target's rate
 Compare = Callable[[Json], Json]  # the admin action of that name, for a job's message
