@@ -238,3 +238,12 @@ def test_settings_that_would_misuse_an_account_are_refused(portal, keys, said):
     with pytest.raises(ValidationError, match=said) as raised:
         Client(portal, sign_in=keys)
     assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize("status", [200, 302])
+def test_the_words_of_the_sign_in_page_confirm_no_post(portal, status):
+    client, page = Client(portal), f"<p>Thank you for your visit.</p><form method=post>{BOXES}</form>"
+    client.file("a")
+    portal.inject("post", Status(status, page, headers={"Location": "/login"}))
+    portal.inject("sign_in_page", Status(200, page))
+    assert (client.file("b"), portal.filings("b")) == (Verdict.UNCONFIRMED, [])

@@ -12,7 +12,7 @@ from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.judging.answer import Answer, Baseline, leads_to, parameters
 from captcha_pipeline.sites.judging.evidence import Evidence, Purpose
 from captcha_pipeline.sites.judging.page_content import PageContent
-from captcha_pipeline.sites.judging.redirects import is_exactly, path_of, way_back
+from captcha_pipeline.sites.judging.redirects import ends_signed_out, is_exactly, path_of, way_back
 
 _FLAGS = ("", "true", "false", "yes", "no", "on", "off", "y", "n", "x")
 
@@ -44,6 +44,8 @@ class Conditions:
             return f"a status alone confirms no redirect to {self._led_back}"
         if rule.redirect and self._led_back and not any(is_exactly(rule.redirect, url) for url in self._inside):
             return f"success.redirect, as a prefix, does not cover {self._led_back}"
+        if rule.reads_the_page and not rule.redirect and ends_signed_out(answer, self.baseline, self.target):
+            return "the reply is the sign-in page, whose words confirm nothing. The session may have ended"
         return ""
 
     @cached_property

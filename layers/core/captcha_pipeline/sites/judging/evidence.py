@@ -1,5 +1,6 @@
 """What is new in a reply: neither on the blank page already, nor an echo of the job's own values."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
@@ -16,6 +17,7 @@ from captcha_pipeline.sites.redaction import hide_secrets
 MAX_CLOSE_LOOKS = 200  # places on changed lines that are compared closely; the others are taken for old
 _REACH = 400  # characters on each side of a place
 _MAX_SPREAD = 4  # lines
+_WORD = re.compile(r"[^\W_]+")
 
 
 class Purpose(Enum):
@@ -74,6 +76,8 @@ class Evidence:
         return None
 
     def _says(self, phrase: str, purpose: Purpose) -> bool:
+        if self._is_plainly_new(phrase):
+            return True
         if not (self.reply.may_say(phrase) and phrase in self.reply.words):
             return (
                 self.reply.has_in_markup(phrase, shown_only=True)
@@ -88,6 +92,16 @@ class Evidence:
             found = (place for place in found if any(self._is_changed(self.reply.lines[at]) for at in place[1]))
         closely = islice(found, MAX_CLOSE_LOOKS)
         return any(self._is_new(phrase, start, lines, was_there, keep_digits) for start, lines in closely)
+
+    def _is_plainly_new(self, phrase: str) -> bool:
+        """A quick test for the usual case, in which neither the blank page nor the job has such words."""
+        word = max(_WORD.findall(phrase), key=len, default="")
+        if not (word and self.reply.is_html and word in self.reply.source) or self._values.hold(word):
+            return False
+        if any(blank.may_say(word) for blank in self._blanks):
+            return False
+        lines = self.reply.text.shown_lines_with(word)
+        return any(stands_alone(line.text, start) for line in lines for start in places(phrase, line.text))
 
     def _places(self, phrase: str, purpose: Purpose) -> Iterator[tuple[int, range]]:
         """Where a person would read it: its start in the reply's words, and the lines that it covers."""

@@ -24,6 +24,7 @@ _ALERT_NAME = re.compile(
 )
 _MARKED_INVALID = ":is(input, select, textarea):is(.is-invalid, [aria-invalid=true])"
 _MOST_NOTES = 20
+_MOST_TRIED = 20
 
 
 class Rank(IntEnum):
@@ -89,6 +90,15 @@ class PageText:
                 node = None if tag == "noscript" else node.first_child
         end_line()
         return lines
+
+    def shown_lines_with(self, word: str) -> list[Line]:
+        """Some of them, found without reading the whole page. The word has only letters and digits."""
+        for element in self._root.css(f':lexbor-contains("{word}")')[:_MOST_TRIED]:
+            around = [element, *ancestors(element)]
+            if not any(node.tag in (*UNSHOWN, "noscript") or node.mem_id in self.hidden for node in around):
+                block = next((node for node in around if node.tag in _BLOCKS), self._root)
+                return [line for line in self.lines(block) if not line.is_hidden]
+        return []
 
     def text_of(self, element: Node) -> str:
         """Without what is hidden inside it."""

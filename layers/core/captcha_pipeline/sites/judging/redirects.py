@@ -24,6 +24,11 @@ def way_back(answer: Answer, baseline: Baseline, target: Target) -> str:
     return ""
 
 
+def ends_signed_out(answer: Answer, baseline: Baseline, target: Target) -> bool:
+    """Only for a target with an account. Elsewhere a good post, such as a registration, may lead to a sign-in."""
+    return bool(target.sign_in and answer.content) and _ends_at_a_sign_in(answer, baseline)
+
+
 def path_of(url: Url) -> str:
     return url.public.removeprefix(url.origin)
 
