@@ -52,8 +52,8 @@ def action_of(form: Form, page: Page) -> Url | None:
 
 
 def selectors_for(form: Form) -> list[str]:
-    """Those that may single it out, the most lasting first. A query may hold a value, so it is left out."""
-    attributes, action = form.attributes, form.attributes.get("action", "").partition("?")[0].partition("#")[0]
+    """Those that may single it out, the most lasting first. An action's query and session id are left out."""
+    attributes, action = form.attributes, re.split(r"[?#;]|/\(", form.attributes.get("action", ""))[0]
     found = [f"#{attributes['id']}"] if _PLAIN_WORD.fullmatch(attributes.get("id", "")) else []
     found += [f'form[name="{name}"]' for name in [attributes.get("name", "")] if _is_quotable(name)]
     found += [f'form[action^="{action}"]'] if _is_quotable(action) else []
