@@ -48,7 +48,7 @@ def survey(page: Page, job: Job, target: Target) -> Survey:
     token = TokenFields() if job.type is CaptchaType.NONE else token_fields(form, job, widget, ())
     actions = challenges.stated_actions(page, form, widget, job.type) if widget else []
     description = {
-        "page": page.url.without_query,
+        "page": page.url.public,
         "form": descriptions.describe_form(draft.submission),
         "controls": descriptions.describe_controls(draft.submission),
         "fields": descriptions.describe_fields(page, draft.names, token.names),
