@@ -5,5 +5,4 @@ from tests.judging import bench
 
 def measure():
     for name, case in bench.CASES.items():
-        _, ratio = bench.measure(bench.SIZES[0], *case)
-        yield f"Judging against reading the page: {name}", ratio, "<=", bench.LIMIT
+        yield f"Seconds to judge a reply of 1 MB: {name}", bench.measure(1_000_000, *case), "<=", 1
