@@ -7,7 +7,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from captcha_pipeline.operations.actions import operate
 from captcha_pipeline_functions import wiring
 
-_END_JOBS = ("resolve", "cancel")
+_END_JOBS = ("resolve", "cancel", "retry")
 
 
 @wiring.logger.inject_lambda_context(log_event=False)

@@ -1,5 +1,6 @@
 """The stack's bucket as a source of attachments."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -25,17 +26,21 @@ def digest_key(sha256: str) -> str:
     return f"sha256/{sha256}"
 
 
-class Bucket:
+def keys_of(*attachments: Attachment) -> Iterator[str]:
     """An attachment lies under its digest or, where an application put it there, under its path."""
+    for attachment in attachments:
+        if attachment.sha256:
+            yield digest_key(attachment.sha256)
+        if not {"", ".", ".."} & set(attachment.path.split("/")):  # in a URL, these could lead to another bucket
+            yield attachment.path
 
+
+class Bucket:
     def __init__(self, name: str) -> None:
         self._name = name
 
     def read(self, attachment: Attachment, limit: int, deadline: Deadline) -> bytes:
-        keys = [digest_key(attachment.sha256)] if attachment.sha256 else []
-        if not {"", ".", ".."} & set(attachment.path.split("/")):  # in a URL, these could lead to another bucket
-            keys.append(attachment.path)
-        for key in keys:
+        for key in keys_of(attachment):
             try:
                 return self._download(key, limit, deadline)
             except ClientError as error:
@@ -43,7 +48,7 @@ class Bucket:
                     raise _outage(f"answered {code}") from None
             except BotoCoreError as error:  # its text holds the key, which may name a person
                 raise _outage(f"did not answer: {type(error).__name__}") from None
-        raise FileRefused("is not in the stack's bucket, or has expired there. Upload it, or send the job again.")
+        raise FileRefused("is not in the stack's bucket. Upload it, or send the job again.")
 
     def _download(self, key: str, limit: int, deadline: Deadline) -> bytes:
         reply = self._s3.get_object(Bucket=self._name, Key=key)

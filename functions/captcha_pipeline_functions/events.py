@@ -22,6 +22,7 @@ _PATIENCE = Config(connect_timeout=1, read_timeout=2, retries={"total_max_attemp
 _CALL_SECONDS = 5  # for one batch, with its two transactions
 _PROMPT_SECONDS = 0.25
 _PAUSE_AFTER_FAILURE = 60
+_NEVER_ACCEPTED = ("MalformedDetail", "InvalidArgument")  # an entry's own fault, which no retry mends
 
 
 class Publisher:
@@ -57,7 +58,7 @@ class Publisher:
         self._paused_until = time.monotonic() + _PAUSE_AFTER_FAILURE
 
     def _put(self, bus: str, batch: list[events.Event]) -> list[int]:
-        """The ids of those that the bus took. It can refuse entries under HTTP 200."""
+        """The ids of those that the bus took, or never will. It can refuse entries under HTTP 200."""
         try:
             results = self._client.put_events(
                 Entries=[
@@ -71,10 +72,21 @@ class Publisher:
                 ]
             )["Entries"]
         except ClientError as error:
-            results = [{"ErrorCode": error.response.get("Error", {}).get("Code") or "Unknown"}] * len(batch)
-        if codes := sorted({code for result in results if (code := result.get("ErrorCode"))}):
-            log.error("events not published", extra={"codes": codes})
-        return [event["event_id"] for event, result in zip(batch, results, strict=True) if not result.get("ErrorCode")]
+            log.error("events not published", extra={"codes": [error.response.get("Error", {}).get("Code")]})
+            return []
+        done, codes = [], set()
+        for event, result in zip(batch, results, strict=True):
+            code = result.get("ErrorCode")
+            if code in _NEVER_ACCEPTED:  # it stays in the stream that `events` reads
+                about = {"event_id": event["event_id"], "job_id": event.get("job_id"), "detail": code}
+                log.error("event set aside", extra=about)
+            elif code:
+                codes.add(code)
+                continue
+            done.append(event["event_id"])
+        if codes:
+            log.error("events not published", extra={"codes": sorted(codes)})
+        return done
 
     @cached_property
     def _client(self) -> "EventBridgeClient":

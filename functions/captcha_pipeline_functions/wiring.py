@@ -17,6 +17,7 @@ from captcha_pipeline_functions.attachments import Bucket
 from captcha_pipeline_functions.events import Publisher
 from captcha_pipeline_functions.metrics import MetricsListener, publish
 from captcha_pipeline_functions.passwords import fetch_password
+from captcha_pipeline_functions.restores import RestoreGuard
 from captcha_pipeline_functions.secrets import BadSecret, fetch_api_key, fetch_conninfo
 from captcha_pipeline_functions.sqs import SqsQueue
 
@@ -27,7 +28,12 @@ copy_config_to_registered_loggers(logger, include={log.name})
 
 @cache
 def database() -> Database:
-    return Database(Secret(_conninfo))
+    return Database(Secret(_conninfo), on_connect=restore_guard().check)
+
+
+@cache
+def restore_guard() -> RestoreGuard:
+    return RestoreGuard(os.environ.get("LATEST_EVENT_PARAMETER"))
 
 
 def _conninfo() -> str:
@@ -56,6 +62,12 @@ def pipeline() -> Pipeline:
         passwords=fetch_password,
         files=Bucket(bucket) if bucket else None,
     )
+
+
+@cache
+def reading_pipeline() -> Pipeline:
+    """For the functions that have neither the key nor the queue."""
+    return Pipeline(load_settings(), database(), "", send_wakes=None)
 
 
 @cache

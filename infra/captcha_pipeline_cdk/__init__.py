@@ -1,4 +1,4 @@
-"""The pipeline as a CDK construct. docs/reference/construct.md describes it."""
+"""The pipeline as a CDK construct. docs/how-to/deployment.md describes it."""
 
 from typing import TYPE_CHECKING
 

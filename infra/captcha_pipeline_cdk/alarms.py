@@ -1,6 +1,6 @@
 """The alarms' topic, and what all alarms have in common."""
 
-from aws_cdk import ArnFormat, Stack
+from aws_cdk import Annotations, ArnFormat, Stack
 from aws_cdk import aws_cloudwatch as cloudwatch
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_sns as sns
@@ -41,6 +41,12 @@ class Alarms(Construct):
         )
         if email:
             topic.add_subscription(EmailSubscription(email))
+        else:
+            Annotations.of(self).add_warning_v2(
+                "captcha-pipeline:noAlarmEmail",
+                "No alarm_email is set under [aws], so the alarms reach nobody, and failed jobs will go unnoticed. "
+                "Set it, or subscribe to the topic in the AlarmTopic output. `doctor` fails until someone listens.",
+            )
         return topic
 
     def add(

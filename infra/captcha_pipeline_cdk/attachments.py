@@ -3,14 +3,15 @@
 from typing import cast
 
 from aws_cdk import Duration, RemovalPolicy, Stack
+from aws_cdk import aws_events as events
+from aws_cdk import aws_events_targets as targets
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_s3 as s3
 from constructs import Construct
 
-from captcha_pipeline_cdk.function import Function
+from captcha_pipeline.model.retention import FILES_KEPT, UNNEEDED_TAG
+from captcha_pipeline_cdk.function import Function, Shared
 from captcha_pipeline_cdk.review import acknowledge
-
-FILES_KEPT = Duration.days(14)  # as long as a job's message, and a failed job's fields
 
 
 class Attachments(Construct):
@@ -23,16 +24,29 @@ class Attachments(Construct):
             encryption=s3.BucketEncryption.S3_MANAGED,
             enforce_ssl=True,
             lifecycle_rules=[
-                s3.LifecycleRule(expiration=FILES_KEPT, abort_incomplete_multipart_upload_after=Duration.days(1))
+                s3.LifecycleRule(expiration=Duration.days(FILES_KEPT.days), tag_filters=UNNEEDED_TAG),
+                s3.LifecycleRule(abort_incomplete_multipart_upload_after=Duration.days(1)),
             ],
-            # CloudFormation cannot delete a bucket that holds files, and this one empties itself.
+            # CloudFormation cannot delete a bucket that holds files.
             removal_policy=RemovalPolicy.RETAIN,
         )
         acknowledge(self.bucket, "S1", "Access logs would need a second bucket; each job's history records its use.")
 
     def give_to(self, function: Function) -> None:
+        self._give(function, "s3:GetObject")
+
+    def add_expiry(self, shared: Shared) -> Function:
+        """No age is safe for a file whose job is held or unknown, so a function marks those that may go."""
+        description = "Marks the attachments that no job needs any more, for the bucket to delete"
+        expiry = Function(self, "Expiry", shared, description=description, timeout=900)
+        self._give(expiry, "s3:PutObjectTagging")
+        daily = events.Schedule.rate(Duration.days(1))
+        events.Rule(self, "Schedule", schedule=daily, targets=[targets.LambdaFunction(expiry.function)])
+        return expiry
+
+    def _give(self, function: Function, action: str) -> None:
         function.function.add_environment("ATTACHMENTS_BUCKET", self.bucket.bucket_name)
-        self._grant_on_files(function.role, ["s3:GetObject"])
+        self._grant_on_files(function.role, [action])
         # Without it, S3 reports a missing file as a refusal.
         function.role.add_to_policy(iam.PolicyStatement(actions=["s3:ListBucket"], resources=[self.bucket.bucket_arn]))
 

@@ -29,6 +29,7 @@ from captcha_pipeline_cdk.naming import output_prefix, pipeline_name, stack_opti
 from captcha_pipeline_cdk.network import Network
 from captcha_pipeline_cdk.plan import Plan, load_plan
 from captcha_pipeline_cdk.queues import Queues
+from captcha_pipeline_cdk.restores import LatestEvent
 from captcha_pipeline_cdk.secrets import Passwords, api_key_secret
 from captcha_pipeline_cdk.watching import watch_pipeline
 
@@ -75,8 +76,13 @@ class CaptchaPipeline(Construct):
         shared = Shared(aws, Code(self, plan), network, database_secret_arn)
         functions = Functions(self, plan, shared, queues.jobs, api_key.ref)
         functions.migrations.execute_after(*filter(None, (network, database)))
+        if self._attachments:
+            functions.migrations.execute_before(self._attachments.add_expiry(shared).function)
+        self._reader = functions.reader.function
+        latest_event = LatestEvent(self, plan)
+        latest_event.let_write(functions.sweeper)
         for function in functions.running:
-            for resource in (self._events, passwords, self._attachments):
+            for resource in (self._events, latest_event, passwords, self._attachments):
                 if resource:
                     resource.give_to(function)
 
@@ -96,6 +102,7 @@ class CaptchaPipeline(Construct):
         self._output("QueueUrl", self.queue.queue_url, "Send jobs here")
         self._output("DeadLetterQueueUrl", self.dead_letter_queue.queue_url, "Failed jobs; always safe to redrive")
         self._output("AdminFunction", functions.admin.function.function_name, "Shows and manages jobs")
+        self._output("ReaderFunction", self._reader.function_name, "Tells applications how their jobs ended")
         self._output("ApiKeySecret", api_key.ref, "Store the CaptchaAI key in this secret")
         self._output("Dashboard", dashboard.url, "Alarms, metrics and recent failures")
         self._output("AlarmTopic", self.alarm_topic.topic_arn, "Subscribe to the alarms here")
@@ -115,11 +122,24 @@ class CaptchaPipeline(Construct):
         grant = self.queue.grant_send_messages(grantee)
         return grant.combine(self._attachments.grant_upload(grantee)) if self._attachments else grant
 
+    def grant_read(self, grantee: iam.IGrantable) -> iam.Grant:
+        """Lets a role or a function use a client's `get`, `wait` and `events`. It allows no change to anything."""
+        invoke = iam.Grant.add_to_principal(
+            grantee=grantee, actions=["lambda:InvokeFunction"], resource_arns=[self._reader.function_arn]
+        )
+        find_outputs = iam.Grant.add_to_principal(
+            grantee=grantee, actions=["cloudformation:DescribeStacks"], resource_arns=[Stack.of(self).stack_id]
+        )
+        return invoke.combine(find_outputs)
+
     def on_outcome(
         self, id: str, *, target: events.IRuleTarget | None = None, states: Sequence[str] | None = None
     ) -> events.Rule:
-        """Sends `target` an event each time a job ends in one of those states, or in any if none are given."""
-        return self._events.on_job_ended(id, target, states)
+        """Sends `target` an event each time a job ends in one of those states, or in any if none are given.
+
+        Name "rejected" among them to hear of messages that could not become a job, whose kind is `Message rejected`.
+        """
+        return self._events.on_outcome(id, target, states)
 
     def _check_roots(self, plan: Plan) -> None:
         region: str | None = Stack.of(self).region

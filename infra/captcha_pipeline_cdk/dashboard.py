@@ -14,8 +14,9 @@ from captcha_pipeline_cdk.queues import Queues
 
 _ALARMS_PER_WIDGET = 100  # CloudWatch's limit
 _FAILURES = [
-    'filter message = "message rejected" or (message = "job changed" and state in ["failed", "unknown"])',
-    "fields @timestamp, job_id, state, reason, detail, target",
+    'filter message in ["message rejected", "event set aside"]'
+    ' or (message = "job changed" and state in ["failed", "unknown"])',
+    "fields @timestamp, job_id, message_id, state, reason, detail, target",
     "sort @timestamp desc",
     "limit 50",
 ]

@@ -1,6 +1,7 @@
 """The bus that outcomes are published on. Each pipeline has its own, so that no rule hears another's jobs."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from aws_cdk import aws_events as events
 from aws_cdk import aws_iam as iam
@@ -11,7 +12,8 @@ from captcha_pipeline.model.states import State
 from captcha_pipeline_cdk.function import Function
 from captcha_pipeline_cdk.plan import Plan
 
-END_STATES = (*(state.value for state in State if state.ended), "rejected")
+REJECTED = "rejected"
+END_STATES = (*(state.value for state in State if state.ended), REJECTED)
 
 
 class Events(Construct):
@@ -30,17 +32,25 @@ class Events(Construct):
             )
         )
 
-    def on_job_ended(self, id: str, target: events.IRuleTarget | None, states: Sequence[str] | None) -> events.Rule:
+    def on_outcome(self, id: str, target: events.IRuleTarget | None, states: Sequence[str] | None) -> events.Rule:
         # A rule that can never match deploys without complaint, and its subscriber waits for ever.
         if states is not None and not (states and set(states) <= set(END_STATES)):
             raise ValueError(f"states: should list some of {', '.join(END_STATES)}; got {states!r}.")
         if isinstance(target, str):
             raise TypeError("target: should be where the events go, such as aws_events_targets.SqsQueue(queue).")
-        pattern = events.EventPattern(
-            source=[SOURCE],
-            detail_type=["Job ended"],
-            detail={"state": [str(state) for state in states]} if states else None,
-        )
         return events.Rule(
-            self._rules, id, event_bus=self.bus, event_pattern=pattern, targets=[target] if target else None
+            self._rules, id, event_bus=self.bus, event_pattern=_pattern(states), targets=[target] if target else None
         )
+
+
+def _pattern(states: Sequence[str] | None) -> events.EventPattern:
+    if states is None:
+        return events.EventPattern(source=[SOURCE], detail_type=["Job ended"])
+    ends: list[Any] = [str(state) for state in states if state != REJECTED]
+    if not ends:
+        return events.EventPattern(source=[SOURCE], detail_type=["Message rejected"])
+    kinds = ["Job ended"]
+    if REJECTED in states:
+        kinds.append("Message rejected")
+        ends.append({"exists": False})  # such an event has no state
+    return events.EventPattern(source=[SOURCE], detail_type=kinds, detail={"state": ends})

@@ -1,6 +1,4 @@
-"""The four functions, what starts each, and what each may touch."""
-
-from typing import cast
+"""The functions, what starts each, and what each may touch."""
 
 from aws_cdk import Duration, triggers
 from aws_cdk import aws_events as events
@@ -14,6 +12,7 @@ from captcha_pipeline_cdk.function import Function, Shared
 from captcha_pipeline_cdk.plan import Plan
 
 MIGRATION_SECONDS = 600  # the trigger that waits for it is itself a function, with 15 minutes
+READERS = 5  # at once. Each answers in milliseconds, and the client tries a throttled call again
 
 
 class Functions(Construct):
@@ -56,9 +55,14 @@ class Functions(Construct):
             timeout=plan.function_timeout,
         )
 
-        # An older worker stops at a row that it does not know, so it is replaced before they can write one.
-        for later in (self.sweeper, self.admin):
-            later.function.node.add_dependency(cast(Construct, self.worker.function.node.default_child))
+        self.reader = Function(
+            self,
+            "Reader",
+            shared,
+            description="Tells applications how their jobs ended, and changes nothing",
+            timeout=30,
+            reserved_concurrency=READERS if shared.aws.reserve_concurrency else None,
+        )
 
         self.running = [self.worker, self.sweeper, self.admin]
         for each in self.running:
@@ -80,5 +84,5 @@ class Functions(Construct):
             "Migrations",
             handler=self.migrate.function,
             timeout=Duration.seconds(MIGRATION_SECONDS + 60),
-            execute_before=[each.function for each in self.running],
+            execute_before=[each.function for each in (*self.running, self.reader)],
         )

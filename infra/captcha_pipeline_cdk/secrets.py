@@ -1,5 +1,6 @@
 """The secrets that an operator fills: the provider's key, and the password of each target with a sign-in."""
 
+from aws_cdk import Stack
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_secretsmanager as secretsmanager
 from constructs import Construct
@@ -7,7 +8,7 @@ from constructs import Construct
 from captcha_pipeline.config.aws import password_secret_name
 from captcha_pipeline_cdk.function import Function
 from captcha_pipeline_cdk.plan import Plan
-from captcha_pipeline_cdk.review import acknowledge
+from captcha_pipeline_cdk.review import acknowledge, as_reported
 
 
 def api_key_secret(scope: Construct, plan: Plan) -> secretsmanager.CfnSecret:
@@ -20,22 +21,22 @@ class Passwords(Construct):
     def __init__(self, scope: Construct, plan: Plan) -> None:
         super().__init__(scope, "Passwords")
         self.prefix = f"{plan.name}/targets/"
-        self._arns = [
+        for target in plan.targets_with_sign_in:
             _empty_secret(
                 self,
                 f"Of {target}",
                 f"The password of {plan.name} at the target {target}",
                 issuer="The site",
                 name=password_secret_name(self.prefix, target),
-            ).ref
-            for target in plan.targets_with_sign_in
-        ]
+            )
 
     def give_to(self, function: Function) -> None:
+        """By their prefix: a list of ARNs would pass the size limit of a policy at some dozens of targets."""
+        stack = Stack.of(self)
+        arn = f"arn:{stack.partition}:secretsmanager:{stack.region}:{stack.account}:secret:{self.prefix}*"
         function.function.add_environment("PASSWORD_SECRET_PREFIX", self.prefix)
-        function.role.add_to_policy(
-            iam.PolicyStatement(actions=["secretsmanager:GetSecretValue"], resources=self._arns)
-        )
+        function.role.add_to_policy(iam.PolicyStatement(actions=["secretsmanager:GetSecretValue"], resources=[arn]))
+        acknowledge(function.role, f"IAM5[Resource::{as_reported(self, arn)}]", "Only its passwords have the prefix.")
 
 
 def _empty_secret(

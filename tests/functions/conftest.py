@@ -71,5 +71,5 @@ def deployment(make_rig, moto_url, postgres_server, monkeypatch, tmp_path):
     migrate.handler({}, Deployment.context())
     yield Deployment(rig, queue_url, dead_letter_url, key_secret)
     wiring.database().close()
-    for built in (wiring.database, wiring.queue, wiring.pipeline):
+    for built in (wiring.database, wiring.queue, wiring.pipeline, wiring.reading_pipeline, wiring.restore_guard):
         built.cache_clear()

@@ -50,6 +50,7 @@ def two_in_one_stack(app):
     forms = CaptchaPipeline(stack, "Forms", config="pair.toml", vpc=vpc)
     filings = CaptchaPipeline(stack, "Partner filings", config="pair.toml", vpc=vpc)
     forms.grant_send(iam.Role(stack, "Backend", assumed_by=iam.ServicePrincipal("ecs-tasks.amazonaws.com")))
+    forms.grant_read(iam.Role(stack, "Onlooker", assumed_by=iam.ServicePrincipal("ecs-tasks.amazonaws.com")))
     forms.on_outcome("Trouble", target=SqsQueue(inbox), states=["failed", "rejected"])
     filings.on_outcome("Trouble", target=SqsQueue(inbox))
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 RUNNING = ("worker", "sweeper", "admin")
+ARN = "arn:AWS::Partition:{}:AWS::Region:AWS::AccountId"  # as `target` spells the start of one
 
 
 class Template:

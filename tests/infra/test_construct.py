@@ -38,7 +38,7 @@ def test_both_sit_in_the_private_subnets_of_the_apps_vpc_and_migrate_once_those_
     private = [{"Ref": name} for name in pair.ids("Subnet") if "Private" in name]
     assert [group["SubnetIds"] for group in pair.all("DBSubnetGroup")] == [private] * 2
     ours = [name for name in pair.ids("Function") if "VpcConfig" in pair.follow(name)]
-    assert [pair.follow(name)["VpcConfig"]["SubnetIds"] for name in ours] == [private] * 8
+    assert [pair.follow(name)["VpcConfig"]["SubnetIds"] for name in ours] == [private] * 12
     routes = {name for name in pair.ids("Route") if "NatGatewayId" in pair.follow(name)}
     assert routes
     assert all(routes <= set(pair.resources[name]["DependsOn"]) for name in ours)
@@ -53,9 +53,23 @@ def test_a_sender_can_send_and_upload_to_its_pipeline_and_read_nothing(pair):
     }
 
 
+def test_a_reader_can_find_the_outputs_and_ask_the_reader_function_alone(pair):
+    [role] = [name for name in pair.ids("Role") if name.startswith("Onlooker")]
+    assert pair.role_grants(role) == {
+        ("lambda:InvokeFunction", target(pair.outputs["FormsReaderFunction"])),
+        ("cloudformation:DescribeStacks", "AWS::StackId"),
+    }
+
+
 @pytest.mark.parametrize(
     ("output", "narrowed"),
-    [("FormsEventBus", {"detail": {"state": ["failed", "rejected"]}}), ("PartnerfilingsEventBus", {})],
+    [
+        (
+            "FormsEventBus",
+            {"detail-type": ["Job ended", "Message rejected"], "detail": {"state": ["failed", {"exists": False}]}},
+        ),
+        ("PartnerfilingsEventBus", {}),
+    ],
 )
 def test_on_outcome_listens_to_its_own_pipelines_bus(pair, output, narrowed):
     [rule] = [rule for rule in pair.all("Events::Rule") if rule.get("EventBusName") == pair.outputs[output]]

@@ -105,4 +105,4 @@ def test_the_dashboard_lists_recent_failures_from_the_logs_that_record_them(samp
     query = sample.widgets()["Recent failures"]["query"]
     for name in ("worker", "sweeper"):
         assert f"SOURCE '{target(sample.function(name)['LoggingConfig']['LogGroup'])}'" in query
-    assert "job_id, state, reason, detail" in query
+    assert "job_id, message_id, state, reason, detail" in query

@@ -6,7 +6,7 @@ import pytest
 
 from captcha_pipeline.config import load_settings
 from captcha_pipeline.config.aws import password_secret_name
-from tests.infra.template import RUNNING, target
+from tests.infra.template import ARN, RUNNING, target
 
 
 def passwords(template):
@@ -34,24 +34,30 @@ def test_targets_whose_names_differ_never_share_a_secret():
     assert len({password_secret_name("", name) for name in names}) == len(names)
 
 
-def test_the_bucket_is_private_and_encrypted_and_its_files_expire(tuned):
+def test_the_bucket_is_private_and_encrypted_and_only_files_marked_as_unneeded_expire(tuned):
     bucket = tuned.follow(tuned.outputs["AttachmentsBucket"])
     assert list(bucket["PublicAccessBlockConfiguration"].values()) == [True] * 4
     assert "AES256" in str(bucket["BucketEncryption"])
     assert "VersioningConfiguration" not in bucket  # old versions would outlive the rule
     assert bucket["LifecycleConfiguration"]["Rules"] == [
-        {"Status": "Enabled", "ExpirationInDays": 14, "AbortIncompleteMultipartUpload": {"DaysAfterInitiation": 1}}
+        {"Status": "Enabled", "ExpirationInDays": 14, "TagFilters": [{"Key": "captcha-pipeline", "Value": "unneeded"}]},
+        {"Status": "Enabled", "AbortIncompleteMultipartUpload": {"DaysAfterInitiation": 1}},
     ]
+    [daily] = [rule for rule in tuned.all("Events::Rule") if rule["ScheduleExpression"] == "rate(1 day)"]
+    assert target(daily["Targets"][0]["Arn"]) == tuned.function_id("expiry")
+    on_the_bucket = {action for action, _ in tuned.grants("expiry") if action.startswith("s3:")}
+    assert on_the_bucket == {"s3:ListBucket", "s3:PutObjectTagging"}
     [statement] = tuned.one("BucketPolicy")["PolicyDocument"]["Statement"]
     assert (statement["Effect"], statement["Condition"]) == ("Deny", {"Bool": {"aws:SecureTransport": "false"}})
 
 
-@pytest.mark.parametrize("name", [*RUNNING, "migrate"])
+@pytest.mark.parametrize("name", [*RUNNING, "migrate", "reader"])
 def test_the_running_functions_only_read_passwords_and_files(tuned, name):
     bucket, secrets = target(tuned.outputs["AttachmentsBucket"]), passwords(tuned).values()
+    prefix = f"{ARN.format('secretsmanager')}:secret:Second/targets/*"  # one, however many targets there are
     reading = {("s3:GetObject", f"{bucket}/*"), ("s3:ListBucket", bucket)}
-    reading |= {("secretsmanager:GetSecretValue", secret) for secret in secrets}
-    granted = {grant for grant in tuned.grants(name) if grant[1] in (bucket, f"{bucket}/*", *secrets)}
+    reading |= {("secretsmanager:GetSecretValue", prefix)}
+    granted = {grant for grant in tuned.grants(name) if grant[1] in (bucket, f"{bucket}/*", prefix, *secrets)}
     assert granted == (reading if name in RUNNING else set())
     if name in RUNNING:
         assert tuned.variables(name)["ATTACHMENTS_BUCKET"] == tuned.outputs["AttachmentsBucket"]

@@ -5,10 +5,10 @@ import json
 import pytest
 
 from captcha_pipeline.config import load_settings
-from tests.infra.template import RUNNING, target
+from tests.infra.template import ARN, RUNNING, target
 from tests.infra.variants import SECRET_ARN, VARIANTS
 
-FUNCTIONS = (*RUNNING, "migrate")
+FUNCTIONS = (*RUNNING, "migrate", "reader")
 
 
 def test_the_queue_hides_a_message_for_180_seconds_and_dead_letters_it_after_5_receives(sample):
@@ -67,7 +67,7 @@ def test_a_worker_is_stopped_after_its_attempt_and_before_its_lease_ends(templat
 
 @pytest.mark.parametrize(("variant", "rate"), [("sample", "rate(1 minute)"), ("tuned", "rate(2 minutes)")])
 def test_the_sweeper_runs_each_sweep_interval(templates, variant, rate):
-    rule = templates[variant].one("Events::Rule")
+    [rule] = [rule for rule in templates[variant].all("Events::Rule") if "day" not in rule["ScheduleExpression"]]
     assert (rule["ScheduleExpression"], rule["State"]) == (rate, "ENABLED")
     assert [target(each["Arn"]) for each in rule["Targets"]] == [templates[variant].function_id("sweeper")]
 
@@ -100,11 +100,6 @@ def test_migrations_run_after_the_database_is_reachable_and_before_new_code_runs
         assert trigger in sample.resources[later]["DependsOn"]
 
 
-@pytest.mark.parametrize("name", ["sweeper", "admin"])
-def test_the_worker_is_replaced_before_the_others_can_write_what_an_older_one_would_not_know(sample, name):
-    assert sample.function_id("worker") in sample.resources[sample.function_id(name)]["DependsOn"]
-
-
 def test_a_change_to_the_layer_alone_runs_the_migrations_again(synthesized, sample):
     edited = json.loads((synthesized / "edited_sql_and_old_roots" / sample.path.name).read_text())["Resources"]
     [trigger] = sample.ids("Trigger")
@@ -123,11 +118,15 @@ def test_the_keys_secret_starts_empty_so_no_deploy_can_show_or_overwrite_it(samp
 def test_each_role_is_allowed_what_its_function_does_and_no_more(templates, name):
     template = templates["own_database"]
     log, queue = target(template.function(name)["LoggingConfig"]["LogGroup"]), target(template.outputs["QueueUrl"])
+    parameter = f"{ARN.format('ssm')}:parameter{template.ids('SSM::Parameter')[0]}"
     expected = {("logs:CreateLogStream", log), ("logs:PutLogEvents", log)}
     expected |= {("secretsmanager:GetSecretValue", SECRET_ARN), ("kms:Decrypt", "*")}
     if name in RUNNING:
         expected |= {("secretsmanager:GetSecretValue", target(template.outputs["ApiKeySecret"]))}
         expected |= {("sqs:SendMessage", queue), ("events:PutEvents", target(template.outputs["EventBus"]))}
+        expected |= {("ssm:GetParameter", parameter)}
+    if name == "sweeper":
+        expected |= {("ssm:PutParameter", parameter)}
     if name == "worker":
         actions = ("ReceiveMessage", "DeleteMessage", "ChangeMessageVisibility", "GetQueueAttributes", "GetQueueUrl")
         expected |= {(f"sqs:{action}", queue) for action in actions}
@@ -154,7 +153,13 @@ def test_events_go_to_the_pipelines_own_bus_under_its_source_alone(sample, name)
 
 def test_the_outputs_name_what_an_operator_needs(sample):
     promised = {"QueueUrl", "DeadLetterQueueUrl", "AdminFunction", "ApiKeySecret", "Dashboard", "NatAddress"}
-    assert sample.outputs.keys() == promised | {"AlarmTopic", "DatabaseSecret", "SecurityGroup", "EventBus"}
+    assert sample.outputs.keys() == promised | {
+        "ReaderFunction",
+        "AlarmTopic",
+        "DatabaseSecret",
+        "SecurityGroup",
+        "EventBus",
+    }
     assert target(sample.outputs["AdminFunction"]) == sample.function_id("admin")
     assert [target(sample.outputs["NatAddress"])] == sample.ids("EIP")
 

@@ -55,11 +55,14 @@ class ResumingReader:
         """For each way in which events can be wrong, the jobs that show it. Call it once no worker runs."""
         while self.read_a_page():
             pass
-        events = [event for event in self.seen if event["kind"] == "Job ended"]
+        events = [event for event in self.seen if event["kind"] != "Check changed"]
         with psycopg.connect(self.conninfo) as connection:
             ends, ended_jobs = Counter(connection.execute(ENDS)), connection.execute(ENDED_JOBS).fetchall()
-        told = Counter((event["job_id"], event["state"], event["reason"], event["attempts"]) for event in events)
-        last_told = {event["job_id"]: event["state"] for event in events if event["state"] != "rejected"}
+        told = Counter(
+            (event["job_id"], event.get("state", "rejected"), event["reason"], event.get("attempts", 0))
+            for event in events
+        )
+        last_told = {event["job_id"]: event["state"] for event in events if event["kind"] == "Job ended"}
         return {
             "ends with no event at the reader": {str(end[0]) for end in ends - told},
             "events repeated or invented": {str(end[0]) for end in told - ends},

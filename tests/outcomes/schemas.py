@@ -7,7 +7,7 @@ from jsonschema import Draft202012Validator
 from pydantic.json_schema import GenerateJsonSchema
 
 from captcha_pipeline import Job, Settings
-from captcha_pipeline.model.events import CheckChanged, JobEnded, Stamp
+from captcha_pipeline.model.events import CheckChanged, JobEnded, MessageRejected, Stamp
 
 FOLDER = Path(__file__).parents[2] / "docs/reference/schemas"
 NULL = {"type": "null"}
@@ -59,7 +59,7 @@ def job_message():
     keys = schema["properties"]
     spell_out_job_keys(keys, schema["$defs"])
     keys["job_id"] = {"type": ["string", "integer"], "minLength": 1, "maxLength": 200}
-    for name in ("type", "fields", "files", "invisible"):  # null is as good as leaving a key out
+    for name in ("type", "fields", "plain_fields", "files", "invisible"):  # null is as good as leaving a key out
         keys[name] = either(keys[name], NULL)
     return schema
 
@@ -87,7 +87,7 @@ def event():
         keys = {name: {word: value for word, value in key.items() if word != "default"} for name, key in keys.items()}
         return {"title": keys["kind"]["const"], "type": "object", "properties": keys, "required": list(keys)}
 
-    return {"oneOf": [stamped(JobEnded), stamped(CheckChanged)]}
+    return {"oneOf": [stamped(JobEnded), stamped(MessageRejected), stamped(CheckChanged)]}
 
 
 SCHEMAS = {

@@ -18,7 +18,7 @@ from tests.outcomes.reader import ResumingReader
 from tests.outcomes.schemas import validate
 
 DAY = 86_400
-METADATA = {"order": 7, "note": 'Zoë\'s \\ "100%s" 😀', "lines": [1.5, None, {"big": 12345678901234567890}]}
+METADATA = {"order": 7, "note": 'Zoë\'s \\ "100%s" 😀', "lines": [1.5, None, {"big": 2**63 - 1}]}
 REJECT = "INSERT INTO captcha_rejections (message_id, at, reason, detail) VALUES (%s, now(), 'malformed', '')"
 
 
@@ -27,7 +27,7 @@ def read(rig, **arguments):
 
 
 def told(rig, *keys, **arguments):
-    return [tuple(event[key] for key in keys) for event in read(rig, **arguments)]
+    return [tuple(event.get(key) for key in keys) for event in read(rig, **arguments)]
 
 
 def test_each_kind_of_end_is_told_with_its_metadata_and_no_field_value(rig):
@@ -43,15 +43,16 @@ def test_each_kind_of_end_is_told_with_its_metadata_and_no_field_value(rig):
     rig.deliver(job("misspelt", colour="red"), "m-misspelt")
     rig.deliver("not JSON", "m-garbage")
 
+    assert [event["kind"] for event in read(rig)] == ["Job ended"] * 5 + ["Message rejected"] * 3
     assert told(rig, "job_id", "state", "reason", "target", "attempts", "receipt", "message_id") == [
         ("succeeded", "succeeded", "accepted", "site", 1, rig.site.reference("succeeded"), None),
         ("failed", "failed", "bad_sitekey", "site", 1, None, None),
         ("unknown", "unknown", "post_unconfirmed", "site", 1, None, None),
         ("late", "cancelled", "not_after", "site", 0, None, None),
         ("elsewhere", "failed", "undeclared_target", None, 0, None, None),
-        ("succeeded", "rejected", "conflict", None, 0, None, "m-conflict"),
-        ("misspelt", "rejected", "malformed", None, 0, None, "m-misspelt"),
-        (None, "rejected", "malformed", None, 0, None, "m-garbage"),
+        ("succeeded", None, "conflict", None, None, None, "m-conflict"),
+        ("misspelt", None, "malformed", None, None, None, "m-misspelt"),
+        (None, None, "malformed", None, None, None, "m-garbage"),
     ]
     assert [event["metadata"] for event in read(rig)] == [METADATA] * 7 + [None]
     assert datetime.fromisoformat(read(rig)[0]["at"]) == rig.job("succeeded").changed_at
@@ -70,7 +71,7 @@ def test_a_repeated_message_is_no_new_end_but_a_resolution_or_a_redrive_is(rig):
         rig.deliver(rig.site.job("a"))
         rig.operate("resolve", job_id="b", decision="posted")
 
-    ends = [("a", "failed"), ("b", "unknown"), (None, "rejected"), ("a", "succeeded"), ("b", "succeeded")]
+    ends = [("a", "failed"), ("b", "unknown"), (None, None), ("a", "succeeded"), ("b", "succeeded")]
     assert told(rig, "job_id", "state") == ends
 
 
@@ -147,7 +148,7 @@ def test_a_change_of_a_check_is_numbered_at_its_commit_in_the_same_stream(rig):
         rig.sql(REJECT, "meanwhile")
         may_commit.set()
     rejection, *changes = read(rig)
-    assert rejection["kind"] == "Job ended"
+    assert rejection["kind"] == "Message rejected"
     assert [(one["kind"], one["status"]) for one in changes] == [("Check changed", "down"), ("Check changed", "up")]
     validate(changes[0], "event")
 

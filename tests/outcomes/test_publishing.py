@@ -30,7 +30,7 @@ class Bus(BaseHTTPRequestHandler):
             return
         refused = [one for one in details if one["job_id"] == server.trouble]
         server.taken += [one for one in details if one not in refused]
-        results = [{"ErrorCode": "InternalFailure"} if one in refused else {"EventId": "1"} for one in details]
+        results = [{"ErrorCode": server.code} if one in refused else {"EventId": "1"} for one in details]
         self.reply(200, {"FailedEntryCount": len(refused), "Entries": results})
 
     def reply(self, status, data):
@@ -53,7 +53,7 @@ def own_publisher(monkeypatch):
 @pytest.fixture
 def bus(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Bus) as server:
-        server.calls, server.taken, server.trouble = [], [], "none"
+        server.calls, server.taken, server.trouble, server.code = [], [], "none", "InternalFailure"
         monkeypatch.setenv("AWS_ENDPOINT_URL_EVENTBRIDGE", f"http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -98,6 +98,16 @@ def test_an_entry_refused_under_a_200_is_sent_again_alone(deployment, bus, capsy
     rig.pass_time(60)
     assert sweep(deployment, capsys)["OldestUnpublishedEventAge"] == 0
     assert sorted(event["job_id"] for event in bus.taken) == sorted(job_ids)
+
+
+def test_an_event_that_the_bus_can_never_take_is_set_aside_once(deployment, bus, capsys):
+    rig, bus.trouble, bus.code = deployment.rig, "bad", "MalformedDetail"
+    for job_id in ("bad", "good"):
+        rig.deliver({"job_id": job_id})
+    sweep(deployment, capsys)
+    rig.pass_time(600)
+    assert (sweep(deployment, capsys)["OldestUnpublishedEventAge"], len(bus.calls), len(bus.taken)) == (0, 1, 1)
+    assert [event["job_id"] for event in rig.operate("events")["events"]] == ["bad", "good"]
 
 
 @pytest.mark.parametrize(("trouble", "arrivals"), [("denies", ["a", "b", "c"]), ("cuts", ["a", "a", "b", "c"])])

@@ -19,15 +19,17 @@ from captcha_pipeline_cli.commands import options
 @options.stack_or_state
 @options.as_json
 def events(after: int, follow: bool, as_json: bool, **where: Any) -> None:
-    """List the ends of jobs and the changes of checks, in order.
+    """List the ends of jobs, rejected messages and changes of checks.
 
-    A reader that goes on after the last event_id that it saw misses none.
+    They come in order. A reader that goes on after the last event_id that it saw misses none.
 
     \b
     Example:
       captcha-pipeline events --after 1042 --follow --json
     """
     from captcha_pipeline_cli.views.event_lines import print_events
+    from captcha_pipeline_client.backends.event_stream import read_events
     from captcha_pipeline_client.backends.place import Place
 
-    print_events(Place(**where), after, follow=follow, as_json=as_json)
+    with Place(**where).open() as backend:
+        print_events(read_events(backend, after, follow=follow), after, as_json=as_json)

@@ -7,8 +7,11 @@ from botocore import exceptions
 from botocore.config import Config
 
 from captcha_pipeline.base.errors import UserError
+from captcha_pipeline_client.backends.unreachable import Unreachable
 
 USUAL = Config(connect_timeout=5, read_timeout=30, retries={"mode": "standard", "total_max_attempts": 3})
+# Lambda's answers while it restores the network of a function that was idle for weeks. The call did not run.
+NOT_READY = ("ResourceNotReadyException", "ResourceConflictException")
 _BAD_CREDENTIALS = ("ExpiredToken", "InvalidClientTokenId", "UnrecognizedClient", "SignatureDoesNotMatch")
 _WITHOUT_CRT = (
     "These AWS credentials, such as those of `aws login`, need the package botocore[crt] beside captcha-pipeline.\n"
@@ -34,6 +37,10 @@ def explained() -> Iterator[None]:
         fix = "Sign in again." if str(code).startswith(_BAD_CREDENTIALS) else ""
         if "AccessDenied" in str(code):
             fix = "Ask for that permission, or give another --profile."
-        raise UserError(f"AWS refused {error.operation_name} ({code}): {message}\n{fix}".strip()) from None
+        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+        kind = Unreachable if status == 429 or status >= 500 or code in NOT_READY else UserError
+        raise kind(f"AWS refused {error.operation_name} ({code}): {message}\n{fix}".strip()) from None
+    except (exceptions.ConnectionError, exceptions.HTTPClientError) as error:
+        raise Unreachable(f"Cannot use AWS: {error}") from None
     except exceptions.BotoCoreError as error:
         raise UserError(f"Cannot use AWS: {error}") from None

@@ -23,9 +23,10 @@ class Accepted(NamedTuple):
 class NotSent(UserError):
     """The queue did not take every job. Sending them all again is safe."""
 
-    def __init__(self, text: str, refused: dict[str, str]) -> None:
+    def __init__(self, text: str, refused: dict[str, str], unsent: Iterable[str] = ()) -> None:
         super().__init__(text)
         self.refused = refused  # the queue's error code, by job id
+        self.unsent = list(unsent or refused)  # their ids, and from a Client those of the jobs that came after too
 
 
 class JobQueue(Protocol):

@@ -6,9 +6,10 @@ from itertools import islice, tee
 from typing import TYPE_CHECKING
 
 from captcha_pipeline.base.errors import UserError
-from captcha_pipeline_client.backends.aws_errors import explained
+from captcha_pipeline_client.backends.aws_errors import USUAL, explained
 from captcha_pipeline_client.backends.job_queue import Accepted, NotSent, Outgoing
 from captcha_pipeline_functions.sqs import TargetOf, batch_entry, in_batches
+from captcha_pipeline_hosts.worker.sqs import session_for
 
 if TYPE_CHECKING:
     from mypy_boto3_sqs import SQSClient
@@ -19,6 +20,11 @@ PAUSES = (0, 0.1, 0.5, 2, 5)  # before each try of a batch
 class SqsJobQueue:
     def __init__(self, client: "SQSClient", url: str) -> None:
         self._client, self._url = client, url
+
+    @classmethod
+    @explained()
+    def at(cls, url: str) -> "SqsJobQueue":
+        return cls(session_for(url).client("sqs", config=USUAL), url)
 
     def send(self, messages: Iterable[Outgoing], target_of: TargetOf | None) -> Iterator[Accepted]:
         messages, ahead = tee(messages)

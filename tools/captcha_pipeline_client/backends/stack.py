@@ -25,8 +25,8 @@ from captcha_pipeline.operations.settings_query import ShowSettings
 from captcha_pipeline.sites.attachments import read_checked
 from captcha_pipeline.store import DatabaseUnavailable
 from captcha_pipeline.store.decisions import Refused
+from captcha_pipeline_client.backends.aws_errors import NOT_READY, explained
 from captcha_pipeline_client.backends.aws_errors import USUAL as USUAL
-from captcha_pipeline_client.backends.aws_errors import explained
 from captcha_pipeline_client.backends.backend import Backend, notices
 from captcha_pipeline_client.backends.bucket import UploadBucket
 from captcha_pipeline_client.backends.job_queue import Accepted, Outgoing
@@ -40,22 +40,33 @@ if TYPE_CHECKING:
 # A repeated invocation could buy a second solve, so there is one try, which outwaits the longest function.
 _ONCE = Config(connect_timeout=5, read_timeout=910, tcp_keepalive=True, retries={"total_max_attempts": 1})
 _OUTPUTS = {"QueueUrl", "DeadLetterQueueUrl", "AdminFunction", "ApiKeySecret"}
-# Lambda's answers while it restores the network of a function that was idle for weeks. The call did not run.
-_NOT_READY = ("ResourceNotReadyException", "ResourceConflictException")
 _WAKING_SECONDS = 300
 
 
 class Stack(Backend):
     @explained()
-    def __init__(self, name: str, profile: str | None, region: str | None) -> None:
-        """`name` is STACK, or STACK/CONSTRUCT for one of several pipelines in a stack."""
-        self.name = name
+    def __init__(self, name: str, profile: str | None, region: str | None, *, only_reads: bool = False) -> None:
+        """`name` is STACK, or STACK/CONSTRUCT for one of several pipelines in a stack.
+
+        With `only_reads` it asks the function that applications may invoke, which answers only the client's queries.
+        """
+        self.name, self._only_reads = name, only_reads
         # The AWS CLI reads AWS_REGION, and boto3 does not.
         self.session = boto3.Session(profile_name=profile, region_name=region or os.environ.get("AWS_REGION") or None)
         self._outputs = self._read_outputs()
+        self._function = "reader" if only_reads else "admin"
+        self._lambda: LambdaClient = self.session.client("lambda", config=USUAL if only_reads else _ONCE)
 
     def output(self, key: str) -> str | None:
         return self._outputs.get(key)
+
+    def required(self, key: str) -> str:
+        if key not in self._outputs:
+            raise UserError(f"{self.name} has no output {key}. Deploy it again with this release, {__version__}.")
+        return self._outputs[key]
+
+    def sqs_client(self) -> "SQSClient":
+        return self._sqs
 
     @explained()
     def perform(self, operation: Operation[A]) -> A:
@@ -71,7 +82,9 @@ class Stack(Backend):
             raise Refused(message)
         if kind == DatabaseUnavailable.__name__:
             raise DatabaseUnavailable(message)
-        raise UserError(f"The admin function of {self.name} failed with {kind}: {message}\nIts log says more.")
+        raise UserError(
+            f"The {self._function} function of {self.name} failed with {kind}: {message}\nIts log says more."
+        )
 
     def settings(self) -> Settings:
         try:
@@ -113,13 +126,13 @@ class Stack(Backend):
         if not (name := self.output("AttachmentsBucket")):
             fix = "Set attachments = true under [aws], and deploy again."
             raise UserError(f"{self.name} has no bucket for the jobs' files, so no job was sent. {fix}")
-        return UploadBucket(self.session, name)
+        return UploadBucket(name, self.session)
 
     @explained()
     def alarm_subscribers(self) -> int:
         """How many have confirmed their subscription to the alarms' topic."""
         pages = self.session.client("sns", config=USUAL).get_paginator("list_subscriptions_by_topic")
-        listed = pages.paginate(TopicArn=self._outputs["AlarmTopic"]).search("Subscriptions[].SubscriptionArn")
+        listed = pages.paginate(TopicArn=self.required("AlarmTopic")).search("Subscriptions[].SubscriptionArn")
         return sum(arn.startswith("arn:") for arn in listed)  # the others say "PendingConfirmation" or "Deleted"
 
     @explained()
@@ -142,31 +155,21 @@ class Stack(Backend):
         }
 
     @explained()
-    def start_redrive(self) -> bool:
-        """False if one is running already: SQS allows one at a time."""
-        source = self._attributes("DeadLetterQueueUrl")["QueueArn"]
-        latest = self._sqs.list_message_move_tasks(SourceArn=source).get("Results", [])
-        if any(task.get("Status") == "RUNNING" for task in latest):
-            return False
-        self._sqs.start_message_move_task(SourceArn=source)
-        return True
-
-    @explained()
-    def store_key(self, key: str) -> None:
-        secrets = self.session.client("secretsmanager", config=USUAL)
-        secrets.put_secret_value(SecretId=self._outputs["ApiKeySecret"], SecretString=key)
-
-    @explained()
     def unreserved_concurrency(self) -> int:
         return self._lambda.get_account_settings()["AccountLimit"]["UnreservedConcurrentExecutions"]
 
     def _invoke(self, event: Json) -> "InvocationResponseTypeDef":
+        function = self.required(f"{self._function.title()}Function")
         deadline, pause = Deadline.after(_WAKING_SECONDS), 0.0
         while True:
             try:
-                return self._lambda.invoke(FunctionName=self._outputs["AdminFunction"], Payload=json.dumps(event))
+                return self._lambda.invoke(FunctionName=function, Payload=json.dumps(event))
             except exceptions.ClientError as error:
-                if error.response.get("Error", {}).get("Code") not in _NOT_READY or not deadline.left:
+                if (
+                    error.response.get("Error", {}).get("Code") not in NOT_READY
+                    or self._only_reads
+                    or not deadline.left
+                ):
                     raise
             waking = f"The admin function of {self.name} was idle, and Lambda is starting it."
             if event.get("solve") or event.get("run"):
@@ -174,10 +177,6 @@ class Stack(Backend):
             if not pause:
                 notices.info("%s That can take a few minutes.", waking)
             time.sleep(pause := min(pause * 2 + 0.1, 5))
-
-    @cached_property
-    def _lambda(self) -> "LambdaClient":
-        return self.session.client("lambda", config=_ONCE)
 
     @cached_property
     def _sqs(self) -> "SQSClient":

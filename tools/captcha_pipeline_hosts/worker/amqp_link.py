@@ -61,7 +61,7 @@ class Link(ABC):
             differs = isinstance(error, ChannelClosedByBroker) and error.reply_code == _PRECONDITION_FAILED
             fix = "Empty and delete what differs, or use another vhost" if differs else "Check it, and --amqp-url"
             broker = f"{self._parameters.host}:{self._parameters.port}"
-            raise UserError(f"Cannot use RabbitMQ at {broker}: {_describe(error)}. {fix}.")
+            raise UserError(f"Cannot use RabbitMQ at {broker}: {describe(error)}. {fix}.")
 
     def call(self, function: Callable[[], object]) -> None:
         """Runs it on the link's thread, in the order of the calls."""
@@ -128,7 +128,7 @@ class Link(ABC):
         if self._is_closing:
             self._loop.stop()
         else:
-            log.error("broker unreachable", extra={"role": self._role, "detail": _describe(cause)})
+            log.error("broker unreachable", extra={"role": self._role, "detail": describe(cause)})
             self._pause = min(self._pause * 2 + 0.1, _LONGEST_PAUSE)
             self._loop.call_later(self._pause, self._connect)
 
@@ -140,9 +140,9 @@ class Link(ABC):
             self._loop.stop()
 
 
-def _describe(error: BaseException) -> str:
+def describe(error: BaseException) -> str:
     """The innermost of the errors that pika wraps in each other."""
     wrapped = [*error.args, getattr(error, "exception", None), *getattr(error, "exceptions", ())]
     if causes := [cause for cause in wrapped if isinstance(cause, BaseException)]:
-        return _describe(causes[-1])
+        return describe(causes[-1])
     return (getattr(error, "reply_text", "") or str(error) or type(error).__name__).rstrip(".")

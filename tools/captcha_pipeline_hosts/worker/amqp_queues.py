@@ -1,5 +1,7 @@
 """The queues in RabbitMQ. A stored format: a broker refuses to declare an existing queue with other arguments."""
 
+import hashlib
+
 from pika.channel import Channel
 
 JOBS = "captcha_jobs"
@@ -33,6 +35,11 @@ def declare(channel: Channel) -> None:
         },
         callback=_wait_for_reply,
     )
+
+
+def delivery_id(body: bytes, message_id: str | bytes | None, deaths: object = None) -> str:
+    """The same for a redelivery. A replay differs by the marks that it got on its way to the DLQ."""
+    return hashlib.sha256(ascii((message_id, deaths)).encode() + body).hexdigest()
 
 
 def _wait_for_reply(_frame: object) -> None:

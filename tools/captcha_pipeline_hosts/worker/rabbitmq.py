@@ -1,6 +1,5 @@
 """RabbitMQ: messages become deliveries, and outcomes become acks and rejects."""
 
-import hashlib
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from math import inf
@@ -73,7 +72,8 @@ class RabbitMq(Link):
                 self._channel.basic_cancel(tag)
 
     def _on_message(self, channel: Channel, method: Any, properties: BasicProperties, body: bytes) -> None:
-        delivery = Delivery(_message_id(properties, body), body, can_wait=False, is_first=not method.redelivered)
+        message_id = amqp_queues.delivery_id(body, properties.message_id, (properties.headers or {}).get("x-death"))
+        delivery = Delivery(message_id, body, can_wait=False, is_first=not method.redelivered)
         self._unanswered.add(method.delivery_tag)
         self._record(_Message(channel, method.delivery_tag, delivery, Deadline.after(amqp_queues.LONGEST_HOLD)))
 
@@ -113,9 +113,3 @@ class RabbitMq(Link):
         message.delivery = replace(message.delivery, is_first=False)  # that try may have been committed
         message.pause = min(message.pause * 2 + 0.1, _LONGEST_PAUSE)
         self._loop.call_later(message.pause, lambda: self._record(message))
-
-
-def _message_id(properties: BasicProperties, body: bytes) -> str:
-    """The same for a redelivery. A replay differs by the marks that it got on its way to the DLQ."""
-    marks = (properties.message_id, (properties.headers or {}).get("x-death"))
-    return hashlib.sha256(ascii(marks).encode() + body).hexdigest()

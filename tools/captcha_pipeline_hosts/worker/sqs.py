@@ -40,17 +40,12 @@ class Sqs:
     _intake: Intake
 
     def __init__(self, url: str) -> None:
-        if not _QUEUE_URL.fullmatch(url):
-            raise UserError("--queue-url should be like https://sqs.us-east-1.amazonaws.com/123456789012/jobs.")
-        if url.endswith(".fifo"):
-            raise UserError(f"{url} is a FIFO queue, where one waiting job holds up its group. Use a standard queue.")
         self._url = url
         self._is_stopping = False
         self._has_backlog = threading.Event()
         self._answering = [threading.Lock() for _ in range(_POLLERS)]
-        region = _REGION.search(url)
         try:
-            session = boto3.Session(region_name=region[1] if region else None)
+            session = session_for(url)
             self._client = _client(session, read_timeout=5, attempts=3)
             self._poller = _client(session, read_timeout=_LONG_POLL + 10, attempts=1)
             self._queue = SqsQueue(url, session)
@@ -144,6 +139,16 @@ class Sqs:
             return
         for failure in reply.get("Failed", []):
             log.error("message not deleted", extra={"detail": failure["Code"]})
+
+
+def session_for(url: str) -> boto3.Session:
+    """In the region of the job queue at that URL. Raises UserError."""
+    if not _QUEUE_URL.fullmatch(url):
+        raise UserError("The queue's URL should be like https://sqs.us-east-1.amazonaws.com/123456789012/jobs.")
+    if url.endswith(".fifo"):
+        raise UserError(f"{url} is a FIFO queue, where one waiting job holds up its group. Use a standard queue.")
+    region = _REGION.search(url)
+    return boto3.Session(region_name=region[1] if region else None)
 
 
 def _delivery(message: "MessageTypeDef") -> Delivery:

@@ -61,14 +61,15 @@ FORMS = {  # by the last part of the page's path
 }
 
 
-def form_page(form: Form, path: str, csrf_token: str, job_id: str | None = None) -> str:
-    return _page(f"""<form id="contact" method="post" action="{path}">
+def form_page(form: Form, path: str, csrf_token: str, job_id: str | None = None, more_controls: str = "") -> str:
+    encoding = ' enctype="multipart/form-data"' if 'type="file"' in more_controls else ""
+    return _page(f"""<form id="contact" method="post" action="{path}"{encoding}>
 <input type="hidden" name="csrf_token" value="{csrf_token}">
 <label>Name <input name="name"></label>
 <label>Email <input type="email" name="email"></label>
 <label>Topic <select name="topic"><option selected>general</option><option>billing</option></select></label>
 <label>Message <textarea name="message"></textarea></label>
-<label><input type="checkbox" name="newsletter" value="yes"> Newsletter</label>
+<label><input type="checkbox" name="newsletter" value="yes"> Newsletter</label>{more_controls}
 {form.widget.format(sitekey=form.sitekey_for(job_id), action=form.action)}
 <button>Send</button>
 </form>""")

@@ -65,6 +65,7 @@ class SimulatedSite(Simulator):
         self.redirect = redirect
         self.idempotent = idempotent
         self.robots = robots
+        self.more_controls = ""  # HTML for every form
         self.robots_requests: list[Request] = []
         self._provider = provider
         self._sessions: dict[str, _Session] = {}
@@ -155,7 +156,8 @@ class SimulatedSite(Simulator):
             session = session or _Session(secrets.token_hex(16), secrets.token_hex(16), request.job_id)
             self._sessions[session.id] = session
             cookie = {"Set-Cookie": f"session={session.id}; Path=/; HttpOnly"}
-            return Response(200, form_page(form, escape(request.path), session.csrf_token, request.job_id), cookie)
+            page = form_page(form, escape(request.path), session.csrf_token, request.job_id, self.more_controls)
+            return Response(200, page, cookie)
         if request.endpoint == "image" and session:
             return Response(200, session.image, {"Content-Type": "image/png"})
         if request.endpoint == "thanks" and session and session.reference:

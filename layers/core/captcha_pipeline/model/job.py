@@ -1,11 +1,12 @@
 """The job message."""
 
 import json
+import math
 from collections import Counter
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from hashlib import sha256
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self, cast
 
 from pydantic import (
     AfterValidator,
@@ -21,6 +22,7 @@ from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import Model, Problem, Selector, printable, problems_in
 from captcha_pipeline.model.attachments import Files
 from captcha_pipeline.model.captcha_types import CaptchaType
+from captcha_pipeline.model.envelopes import BASE64_OBJECT_STARTS, ENCODED_AS_BASE64, envelope_of
 
 MAX_JOB_BYTES = 256 * 1024  # as compact JSON
 MAX_MESSAGE_BYTES = 1024 * 1024  # as sent; SQS's own limit
@@ -56,17 +58,17 @@ def _job_id(value: Any) -> str:
     return text
 
 
-def _field_value(value: Any) -> str | bool | tuple[str, ...]:
-    if type(value) is str:
-        return value
-    if value is None or isinstance(value, bool):
-        return bool(value)
+def _field_value(value: Any) -> str | bool | tuple[str, ...] | None:
+    if value is None or type(value) in (str, bool):
+        return cast(str | bool | None, value)
     return tuple(map(_field_text, value)) if isinstance(value, list | tuple) else _field_text(value)
 
 
 def _field_text(value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise ValueError("should be text, a number, true, false, null, or a list of texts and numbers")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("is not a finite number. Give a number, or null to leave the field out.")
     return str(value)
 
 
@@ -107,7 +109,7 @@ def normal_url(text: str) -> str:
 JobId = Annotated[str, PlainValidator(_job_id)]
 UrlText = Annotated[str, AfterValidator(lambda text: normal_url(text.strip()))]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
-FieldValue = Annotated[Any, PlainValidator(_field_value)]  # text, a tuple of texts, True (tick) or False (leave out)
+FieldValue = Annotated[Any, PlainValidator(_field_value)]  # text, a tuple of texts, a bool or None (leave out)
 
 
 class Job(Model):
@@ -167,12 +169,16 @@ class Job(Model):
             beside["plain_fields"] = self.plain_fields
         if self.type is CaptchaType.RECAPTCHA_V2 and "type" in self.model_fields_set:  # it overrides its target's
             beside["type"] = self.type
+        if None in self.fields.values():
+            beside["fields"] = self.fields
         return _normal_form(json.loads(self._content) | beside) if beside else self._content
 
     @cached_property
     def _content(self) -> str:
         """It leaves defaults out, so a key added later changes no stored hash."""
         data = self.model_dump(exclude_defaults=True, exclude={"not_after", "metadata", "plain_fields"})
+        if None in self.fields.values():  # stored hashes have false for null
+            data["fields"] = {name: False if value is None else value for name, value in self.fields.items()}
         if self.not_after:
             data["not_after"] = self.not_after.isoformat()
         return _normal_form(data)
@@ -208,6 +214,47 @@ JSON_DECODER = json.JSONDecoder(parse_float=_Fraction, parse_constant=_refuse_co
 
 def parse_job(data: Any) -> Job:
     """Validates a decoded message. Raises InvalidJob."""
+    job = _validate(data)
+    if job.job_id != job.job_id.strip():
+        problem = Problem(("job_id",), "has a space at its start or end, so it would be another job. Remove the space.")
+        raise _invalid([problem], data)
+    if job.metadata and _holds_a_huge_integer(job.metadata):
+        problem = Problem(("metadata",), "holds a whole number of over 64 bits, which no event can carry. Quote it.")
+        raise _invalid([problem], data)
+    return job
+
+
+def parse_message(body: str | bytes) -> Message:
+    """Validates a queue message. Raises InvalidJob."""
+    data = _decode(body)
+    if envelope := envelope_of(data):
+        raise _invalid([Problem((), envelope.advice)], envelope.content)
+    if (wake := data.pop(_WAKE_KEY, None) if isinstance(data, dict) else None) is None:
+        return Message(parse_job(data), None)
+    if not (type(wake) is int and 0 <= wake < 2**31):
+        raise InvalidJob([Problem((_WAKE_KEY,), "is the pipeline's own key. Remove it.")])
+    return Message(_validate(data), wake)
+
+
+def parse_stored(body: str) -> Job:
+    """A job that was taken in once. It runs even if `parse_job` has become stricter since. Raises InvalidJob."""
+    return _validate(_decode(body))
+
+
+def _decode(body: str | bytes) -> Any:
+    if len(body) > MAX_MESSAGE_BYTES:
+        raise InvalidJob([Problem((), "the message is larger than the limit of 1 MiB. Shorten its fields.")])
+    try:
+        return JSON_DECODER.decode((body.decode() if isinstance(body, bytes) else body).removeprefix("\ufeff"))
+    except json.JSONDecodeError as error:
+        if error.doc.startswith(BASE64_OBJECT_STARTS):
+            raise InvalidJob([Problem((), ENCODED_AS_BASE64)]) from None
+        raise InvalidJob([Problem((), f"not JSON: {error}. Send one JSON object a message.")]) from None
+    except (ValueError, RecursionError):
+        raise InvalidJob([Problem((), "not UTF-8 JSON of a usual depth and number size.")]) from None
+
+
+def _validate(data: Any) -> Job:
     try:
         job = Job.model_validate(data)
         if len(job.body.encode()) <= MAX_JOB_BYTES:
@@ -217,29 +264,24 @@ def parse_job(data: Any) -> Job:
         problems = problems_in(error)
     except UnicodeEncodeError:
         problems = [Problem((), "holds half of a surrogate pair, which is no character. Fix the text.")]
+    raise _invalid(problems, data)
+
+
+def _invalid(problems: list[Problem], data: Any) -> InvalidJob:
+    """With the id and the metadata, as far as they can be read."""
     given = data if isinstance(data, dict) else {}
     job_id = printable(str(given["job_id"])) if isinstance(given.get("job_id"), str | int) else None
     try:
-        metadata_json = _normal_form(_metadata(given.get("metadata")))
+        metadata = _metadata(given.get("metadata"))
     except ValueError:
-        metadata_json = None
-    raise InvalidJob(problems, job_id, metadata_json)
+        return InvalidJob(problems, job_id)
+    return InvalidJob(problems, job_id, None if _holds_a_huge_integer(metadata) else _normal_form(metadata))
 
 
-def parse_message(body: str | bytes) -> Message:
-    """Validates a queue message. Raises InvalidJob."""
-    if len(body) > MAX_MESSAGE_BYTES:
-        raise InvalidJob([Problem((), "the message is larger than the limit of 1 MiB. Shorten its fields.")])
-    try:
-        data = JSON_DECODER.decode((body.decode() if isinstance(body, bytes) else body).removeprefix("\ufeff"))
-    except json.JSONDecodeError as error:
-        raise InvalidJob([Problem((), f"not JSON: {error}. Send one JSON object a message.")]) from None
-    except (ValueError, RecursionError):
-        raise InvalidJob([Problem((), "not UTF-8 JSON of a usual depth and number size.")]) from None
-    wake = data.pop(_WAKE_KEY, None) if isinstance(data, dict) else None
-    if wake is not None and not (type(wake) is int and 0 <= wake < 2**31):
-        raise InvalidJob([Problem((_WAKE_KEY,), "is the pipeline's own key. Remove it.")])
-    return Message(parse_job(data), wake)
+def _holds_a_huge_integer(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_holds_a_huge_integer, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, int) and not -(2**63) <= value < 2**63
 
 
 def wake_body(body: str, generation: int) -> str:

@@ -3,21 +3,28 @@
 from pydantic import Field
 
 from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.model.events import Event
 from captcha_pipeline.operations.context import Context
-from captcha_pipeline.operations.operation import Json, Query
+from captcha_pipeline.operations.operation import Answer, Query
 from captcha_pipeline.store import events
 from captcha_pipeline.store.decisions import Refused
 
 MAX_EVENTS = 250  # Lambda returns 6 MB at most, and escapes can triple an event's metadata and receipt
 
 
-class Events(Query[Json]):
+class EventPage(Answer):
+    events: list[Event]
+    next: int  # the `after` to go on with, now if there are `more`, or later
+    more: bool
+
+
+class Events(Query[EventPage]):
     action = "events"
     after: int = Field(default=0, ge=0, lt=2**63)
     limit: int = Field(default=MAX_EVENTS, ge=1, le=MAX_EVENTS)
 
-    def perform(self, pipeline: Context, deadline: Deadline) -> Json:
-        """`next` is the `after` to go on with, now if there are `more`, or later. 0 starts at the oldest one kept."""
+    def perform(self, pipeline: Context, deadline: Deadline) -> EventPage:
+        """With `after` at 0, it starts at the oldest one kept."""
         page = pipeline.store.run(deadline, events.read, self.after, self.limit)
         if 0 < self.after < page.pruned_through:
             raise Refused(
@@ -30,4 +37,4 @@ class Events(Query[Json]):
                 "this one was restored from a backup. Read from the start."
             )
         last = page.events[-1]["event_id"] if page.events else max(self.after, page.pruned_through)
-        return {"events": page.events, "next": last, "more": last < page.latest}
+        return EventPage.model_validate({"events": page.events, "next": last, "more": last < page.latest})

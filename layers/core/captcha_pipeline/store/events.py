@@ -1,6 +1,6 @@
 """The outbox: adding to it, reading it in order, and keeping track of what a bus has taken.
 
-The migration's triggers write `Job ended`, and number every event at its commit.
+The migration's triggers write `Job ended` and `Message rejected`, and number every event at its commit.
 """
 
 import json
@@ -12,10 +12,11 @@ from psycopg.rows import DictRow
 from pydantic_core import to_jsonable_python
 
 from captcha_pipeline.model.events import CheckChanged
+from captcha_pipeline.store import dead_letters
 from captcha_pipeline.store.transaction import Transaction
 from captcha_pipeline.store.upkeep import HISTORY_KEPT
 
-Event = dict[str, Any]  # as JSON. Not a model, since a newer release may have written it.
+Event = dict[str, Any]  # as JSON
 
 _COLUMNS = "event_id, kind, at, detail, metadata"
 _PUBLISHER_LEASE = timedelta(seconds=30)
@@ -71,7 +72,8 @@ def oldest_unpublished_seconds(tx: Transaction) -> float:
 
 
 def prune(tx: Transaction) -> None:
-    """Only from the start of the stream, so that what is kept has no holes."""
+    """Only from the start of the stream, so that what is kept has no holes. Old discards go with it."""
+    dead_letters.prune(tx)
     tx.queue(
         """WITH first_kept AS (SELECT event_id FROM captcha_events WHERE at >= now() - %s ORDER BY event_id LIMIT 1),
            gone AS (
@@ -88,6 +90,6 @@ def prune(tx: Transaction) -> None:
 
 def _event(row: DictRow) -> Event:
     event = {"event_id": row["event_id"], "kind": row["kind"], "at": to_jsonable_python(row["at"]), **row["detail"]}
-    if row["kind"] == "Job ended":
+    if row["kind"] in ("Job ended", "Message rejected"):
         event["metadata"] = json.loads(row["metadata"] or "null")
     return event
