@@ -1,12 +1,12 @@
 """`dlq` says why each message is there, and moves only those that it should."""
 
-import getpass
 import json
 
 import pytest
 
 from captcha_pipeline_client.backends.stack import Stack
 from captcha_pipeline_client.dead_letters import on_sqs, open_dead_letters
+from captcha_pipeline_client.this_user import this_user
 from captcha_pipeline_testing.simulators import Code
 from tests.cli.terminal import command, json_lines
 
@@ -63,7 +63,7 @@ def test_a_mixed_queue_is_listed_partly_redriven_and_partly_discarded(stack):
     assert causes(*flags) == [("filed", "conflict", "no")]
     record = json_lines(command("dlq", "--discarded", "--json", *flags))
     assert {(one["job_id"], one["by"]) for one in record} == {
-        (job_id, getpass.getuser()) for job_id in (None, "wrapped", "corrected")
+        (job_id, this_user()) for job_id in (None, "wrapped", "corrected")
     }
 
 

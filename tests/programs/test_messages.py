@@ -74,3 +74,9 @@ def test_a_stored_false_still_leaves_its_field_out_and_a_stored_rejection_gets_i
         "m",
         False,
     )
+
+
+def test_an_address_keeps_its_spelling_in_the_message_but_not_in_the_hash():
+    signed, plain = (parse_job(JOB | {"pageurl": f"{JOB['pageurl']}?sig={sig}"}) for sig in ("%2f%7e", "%2F~"))
+    assert parse_message(signed.body).job.pageurl.endswith("?sig=%2f%7e")
+    assert signed.content_hash == plain.content_hash

@@ -1,6 +1,5 @@
 """dlq, and its commands."""
 
-import getpass
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -114,6 +113,7 @@ def discard(ids: tuple[str, ...], reason: str | None, yes: bool, as_json: bool, 
     """
     from captcha_pipeline.base.plurals import counted
     from captcha_pipeline_cli.views.dead_letters import print_handled, print_listing
+    from captcha_pipeline_client.this_user import this_user
 
     if not (ids or reason):
         raise click.UsageError("Give ids or --reason.")
@@ -126,7 +126,7 @@ def discard(ids: tuple[str, ...], reason: str | None, yes: bool, as_json: bool, 
             if not (listing.letters and click.confirm(question, err=True)):
                 raise SystemExit(1)
             ids = (*(letter.message_id for letter in listing.letters), *listing.missing)  # only what was shown
-        handled = dead_letters.discard(ids, reason=reason, by=getpass.getuser())
+        handled = dead_letters.discard(ids, reason=reason, by=this_user())
     print_handled(handled, "Discarded", as_json=as_json)
     if handled.missing:
         raise SystemExit(1)

@@ -103,6 +103,13 @@ def _normal_form(data: Any) -> str:
 
 @lru_cache(maxsize=256)  # the jobs of a file mostly share their page
 def normal_url(text: str) -> str:
+    """Its path and query stay as they were spelt, since a signed address is good in no other spelling."""
+    return Url.parse(text).as_written
+
+
+@lru_cache(maxsize=256)
+def _hashed_url(text: str) -> str:
+    """Spellings of one address are one content."""
     return str(Url.parse(text))
 
 
@@ -167,6 +174,7 @@ class Job(Model):
         beside = {} if self.metadata is None else {"metadata": self.metadata}
         if self.plain_fields:
             beside["plain_fields"] = self.plain_fields
+        beside |= {key: url for key, url in self._urls.items() if url != _hashed_url(url)}
         if self.type is CaptchaType.RECAPTCHA_V2 and "type" in self.model_fields_set:  # it overrides its target's
             beside["type"] = self.type
         if None in self.fields.values():
@@ -177,11 +185,16 @@ class Job(Model):
     def _content(self) -> str:
         """It leaves defaults out, so a key added later changes no stored hash."""
         data = self.model_dump(exclude_defaults=True, exclude={"not_after", "metadata", "plain_fields"})
+        data |= {key: _hashed_url(url) for key, url in self._urls.items()}
         if None in self.fields.values():  # stored hashes have false for null
             data["fields"] = {name: False if value is None else value for name, value in self.fields.items()}
         if self.not_after:
             data["not_after"] = self.not_after.isoformat()
         return _normal_form(data)
+
+    @property
+    def _urls(self) -> dict[str, str]:
+        return {"pageurl": self.pageurl} | ({"submit_url": self.submit_url} if self.submit_url else {})
 
     @property
     def metadata_json(self) -> str | None:
