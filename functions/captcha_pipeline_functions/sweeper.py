@@ -17,6 +17,7 @@ def handler(event: dict[str, Any], context: LambdaContext) -> None:
         return Deadline.after(wiring.seconds_left(context) / 2)
 
     pipeline, publisher = wiring.pipeline(), wiring.publisher()
+    wiring.restore_guard().advance(pipeline.store.database, half_of_the_rest())
     pipeline.sweep(half_of_the_rest().left)
     publish_gauges(pipeline.store.run(half_of_the_rest(), reports.gauges))
     publish_checks(pipeline, half_of_the_rest())
