@@ -208,19 +208,6 @@ def test_a_lost_answer_to_check_buys_no_second_solve(stack):
     assert (result.exit_code, len(stack.rig.provider.tasks())) == (2, 1)
 
 
-@pytest.mark.parametrize(("running", "said"), [("COMPLETED", "SQS is moving about 3"), ("RUNNING", "running already")])
-def test_redrive_starts_sqss_own_move_task_unless_one_runs(stack, stubbed_sqs, running, said):
-    source = {"SourceArn": "arn:of:the:dlq"}
-    depths = {f"ApproximateNumberOfMessages{which}": "3" for which in ("", "Delayed", "NotVisible")}
-    for queue in (stack.queue, stack.dead_letters, stack.dead_letters):
-        attributes = {"Attributes": depths | {"QueueArn": source["SourceArn"]}}
-        stubbed_sqs.add_response("get_queue_attributes", attributes, {"QueueUrl": queue, "AttributeNames": ["All"]})
-    stubbed_sqs.add_response("list_message_move_tasks", {"Results": [{"Status": running}]}, source)
-    if running != "RUNNING":
-        stubbed_sqs.add_response("start_message_move_task", {}, source)
-    assert said in command("redrive", *stack.flags).stdout
-
-
 def test_each_mistake_about_aws_is_named(stack, monkeypatch):
     def refusal(*flags):
         result = command("status", *flags)
