@@ -31,6 +31,8 @@ _COMMANDS = [  # in the order in which one meets them
     *(events.events, checks.checks),
     *(decisions.resolve, decisions.retry, decisions.cancel),
     *(pauses.pause, pauses.resume, dead_letters.redrive, simulate.simulate),
+    *(events.events, checks.checks, dead_letters.dlq),
+    *(decisions.resolve, decisions.cancel, pauses.pause, pauses.resume, dead_letters.redrive, simulate.simulate),
 ]
 
 

@@ -9,7 +9,9 @@ from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.validation import problems_in
 from captcha_pipeline.operations.activity import Activity
 from captcha_pipeline.operations.check_operations import Checks
+from captcha_pipeline.operations.client_queries import ShowCoverage, ShowOutcome
 from captcha_pipeline.operations.context import Context
+from captcha_pipeline.operations.dead_letter_operations import ListDiscards, RecordDiscards, ShowStandings
 from captcha_pipeline.operations.diagnosis import Doctor
 from captcha_pipeline.operations.event_queries import Events
 from captcha_pipeline.operations.form_check import FormCheck
@@ -17,6 +19,7 @@ from captcha_pipeline.operations.form_comparison import Compare
 from captcha_pipeline.operations.job_decisions import Cancel, Resolve, RetryFailed
 from captcha_pipeline.operations.job_queries import List, Show
 from captcha_pipeline.operations.job_search import Match, Search, Unsettled
+from captcha_pipeline.operations.key_trial import TryKey
 from captcha_pipeline.operations.operation import Answer, Json, Operation
 from captcha_pipeline.operations.pauses import Pause, Resume
 from captcha_pipeline.operations.remedies import LiftForRun, LiftJobsHold, LiftKeyPause, LiftSignInHold
@@ -46,6 +49,12 @@ _OPERATIONS: tuple[type[Operation[Any]], ...] = (
     Doctor,
     Checks,
     Events,
+    ShowOutcome,
+    ShowCoverage,
+    ShowStandings,
+    RecordDiscards,
+    ListDiscards,
+    TryKey,
     ShowSettings,
 )
 ACTIONS = {operation.action: operation for operation in _OPERATIONS}
