@@ -34,7 +34,10 @@ class DatabaseUnavailable(Exception):
 class Database:
     """Up to `max_connections`, opened when needed. It has no thread of its own, so Lambda can freeze it."""
 
-    def __init__(self, conninfo: str | Secret, max_connections: int = 1) -> None:
+    def __init__(
+        self, conninfo: str | Secret, max_connections: int = 1, on_connect: Callable[[Connection], None] | None = None
+    ) -> None:
+        self._on_connect = on_connect
         self._conninfo = conninfo if isinstance(conninfo, Secret) else Secret(conninfo)
         self._permits = threading.Semaphore(max_connections)
         self._idle: list[Connection] = []
@@ -103,6 +106,8 @@ class Database:
         )
         try:
             connection.execute(_TIME_FORMAT)
+            if self._on_connect:
+                self._on_connect(connection)
         except BaseException:
             connection.close()
             raise

@@ -119,7 +119,7 @@ def history(tx: Transaction, job_id: str, limit: int) -> list[DictRow]:
 def rejections(tx: Transaction, job_id: str | None, limit: int) -> list[DictRow]:
     return tx.fetch(
         """SELECT message_id, at, job_id, reason, detail FROM captcha_rejections
-           WHERE %(job_id)s::text IS NULL OR job_id = %(job_id)s ORDER BY at DESC LIMIT %(limit)s""",
+           WHERE %(job_id)s::text IS NULL OR %(job_id)s IN (job_id, message_id) ORDER BY at DESC LIMIT %(limit)s""",
         {"job_id": job_id, "limit": limit},
     )
 
