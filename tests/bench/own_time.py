@@ -1,84 +1,99 @@
-"""The pipeline's own time for a job, and its round trips to the database."""
+"""What one job costs, beside the release: processor time, and round trips to the database."""
 
 import json
-import multiprocessing
-from contextlib import contextmanager
-from http.client import HTTPResponse
-from operator import sub
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
 from statistics import median
-from unittest.mock import patch
-from uuid import uuid4
 
 import psycopg
 
-from captcha_pipeline.config import Settings
-from captcha_pipeline.model.delivery import Delivery
-from captcha_pipeline.operations.actions import operate
-from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline_hosts.local.resources import open_database
 from captcha_pipeline_testing.simulators import SimulatedProvider, SimulatedSite
-from tests.bench.scene import postgres, timed
+from tests.bench.release import both
+from tests.bench.scene import postgres
+from tests.support.database_relay import relay
 from tests.support.rig import settings_table
 
-ROUNDS = 500
+PAIRS = 15
+JOBS = 20  # in each half of a pair
+PAGE_BYTES = 50_000
+ROW = '<div class="row"><a href="/items/{0}?a=1&amp;b=2">Item {0}</a> <span class="note">with a few words</span></div>\n'
 
 
-def measure():
-    """The solve is instant, so the only waits are those for the first byte of the simulators' four replies."""
-    with _simulators() as (table, key, bodies), postgres() as server, open_database(server.conninfo) as database:
-        wakes = []
-        pipeline = Pipeline(Settings.model_validate(table), database, key, wakes.extend)
+class LargePages(SimulatedSite):
+    """The form's page and the confirmation each have 50 kB, nearly all of it ordinary markup."""
 
-        def deliver(body):
-            pipeline.process(Delivery(uuid4().hex, body))
-
-        at_once, parked, *others = bodies
-        whole, waited = zip(*(_timed_with_waits(deliver, body) for body in others), strict=True)
-        yield "Own time per job, median ms", median(map(sub, whole, waited)), "<=", 20
-        yield "    with the waits for the simulators' replies", median(whole)
-
-        yield "Database round trips for a job that starts at once", _round_trips(deliver, at_once)
-        operate(pipeline, {"action": "pause"})
-        parking = _round_trips(deliver, parked)
-        operate(pipeline, {"action": "resume"})
-        yield "Database round trips for a job that is parked first", parking + _round_trips(deliver, wakes[-1])
+    def _respond(self, request):
+        response = super()._respond(request)
+        rows = "".join(map(ROW.format, range(PAGE_BYTES // len(ROW.format(100)))))
+        return replace(response, body=response.body + rows) if response.status == 200 else response
 
 
-@contextmanager
-def _simulators():
-    """In a process of their own. In this one, their turns at the interpreter's lock would count as ours."""
-    context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    process = context.Process(target=_simulate, args=[theirs], daemon=True)
-    process.start()
-    theirs.close()
-    with ours:
-        yield ours.recv()
-        ours.send("done")
-        assert ours.recv() == ROUNDS + 2, "the site did not accept every job"
-    process.join()
+def processor_time():
+    """The solve is instant. The two take turns, so that a slow moment of the machine falls on both."""
+    with ExitStack() as stack:
+        provider = stack.enter_context(SimulatedProvider())
+        site = stack.enter_context(LargePages(provider))
+        workers = []
+        for code in both():
+            conninfo = stack.enter_context(postgres()).conninfo
+            driver = stack.enter_context(code.driver(table=_table(site), conninfo=conninfo, key=provider.key))
+            driver.call("process", bodies=_bodies(site, JOBS))
+            workers.append((driver, _backend(conninfo)))
+        pairs = [[_milliseconds(*worker, site) for worker in workers] for _ in range(PAIRS)]
+        assert len(site.accepted()) == 2 * (PAIRS + 1) * JOBS
+    for column, (whose, target) in enumerate([("The worker's", ("<=", 0.5)), ("Postgres's", ())]):
+        times = [(ours[column], theirs[column]) for ours, theirs in pairs]
+        yield f"{whose} processor time per job, pages of 50 kB, median ms", median(ours for ours, _ in times)
+        yield "    the release's", median(theirs for _, theirs in times)
+        yield "    against the release's, pair by pair", median(ours / theirs for ours, theirs in times), *target
 
 
-def _simulate(pipe):
+def round_trips():
+    """Counted on the wire."""
     with SimulatedProvider() as provider, SimulatedSite(provider) as site:
-        bodies = [json.dumps(site.job()) for _ in range(ROUNDS + 2)]
-        pipe.send((settings_table(provider, site, timing={"first_wait": 0}), provider.key, bodies))
-        pipe.recv()
-        pipe.send(len(site.accepted()))
+        ours, theirs = (_round_trips(code, site, provider.key) for code in both())
+    yield "Database round trips for a job whose message starts it", ours[0], "<=", 8
+    yield "    the release's", theirs[0]
+    yield "Database round trips for a job that a worker takes from the backlog", ours[1], "<=", 8
+    yield "    the release's", theirs[1]
 
 
-def _timed_with_waits(deliver, body):
-    waits, read_status = [], HTTPResponse._read_status
+def _round_trips(code, site, key):
+    with postgres() as server, relay(server.conninfo) as wire:
 
-    def wait_then_read(response):
-        waits.append(timed(response.fp.peek))
-        return read_status(response)
+        def counted(driver, command, **arguments):
+            before = wire.round_trips
+            driver.call(command, **arguments)
+            return wire.round_trips - before
 
-    with patch.object(HTTPResponse, "_read_status", wait_then_read):
-        return timed(deliver, body), sum(waits)
+        with code.driver(table=_table(site), conninfo=wire.conninfo, key=key) as driver:
+            at_once = counted(driver, "process", bodies=_bodies(site, 1))
+        with code.driver(table=_table(site), conninfo=wire.conninfo, key=key, pulls=True) as driver:
+            driver.call("take_in", bodies=_bodies(site, 1))
+            return at_once, counted(driver, "run_next")
 
 
-def _round_trips(deliver, body):
-    with patch.object(psycopg.Cursor, "execute", autospec=True, side_effect=psycopg.Cursor.execute) as execute:
-        deliver(body)
-    return execute.call_count
+def _table(site):
+    return settings_table(site._provider, site, timing={"first_wait": 0})
+
+
+def _bodies(site, count):
+    return [json.dumps(site.job()) for _ in range(count)]
+
+
+def _backend(conninfo):
+    with psycopg.connect(conninfo) as connection:
+        [(pid,)] = connection.execute("SELECT pid FROM pg_stat_activity WHERE application_name = 'captcha-pipeline'")
+    return pid
+
+
+def _milliseconds(driver, backend, site):
+    """For each job: the worker's, and its Postgres backend's."""
+
+    def backend_seconds():
+        return int(Path(f"/proc/{backend}/schedstat").read_text().split()[0]) / 1e9
+
+    before = backend_seconds()
+    seconds = driver.call("process", bodies=_bodies(site, JOBS))
+    return seconds / JOBS * 1000, (backend_seconds() - before) / JOBS * 1000

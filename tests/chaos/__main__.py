@@ -19,7 +19,7 @@ from captcha_pipeline.store.migrate import apply_migrations
 from captcha_pipeline_hosts.local.postgres import LocalPostgres
 from captcha_pipeline_testing.simulators import SimulatedProvider
 from tests.chaos import workload
-from tests.chaos.findings import broken_promises
+from tests.chaos.findings import broken_promises, wrong_values
 from tests.chaos.sabotage import take_out_posting_commit
 from tests.chaos.storm import Storm
 from tests.chaos.troubles import Troubles
@@ -49,7 +49,7 @@ def main():
         sites = workload.make_sites(provider)
         for simulator in (provider, *sites.values()):
             stack.enter_context(simulator)
-        settings = partial(workload.make_settings, provider, sites, holds=not options.without_holds)
+        settings = partial(workload.make_settings, provider, sites, holds=not options.without_holds, seats=not options.without_seats)
         prepare = take_out_posting_commit if options.without_posting_commit else None
         storm = Storm(settings(with_typo=True), postgres, provider.key, options.seed, prepare)
         workload.inject_faults(provider, sites, options.seed, storm.kill_worker_of)
@@ -58,7 +58,8 @@ def main():
         reader = ResumingReader(postgres.conninfo)
 
         def end_sessions(_):
-            sites["portal"].end_sessions()
+            for name in workload.PORTALS:
+                sites[name].end_sessions()
             storm.counts["sign-outs"] += 1
 
         started = time.monotonic()
@@ -80,6 +81,7 @@ def read_options():
     parser.add_argument("--hosts", choices=["lambda", "pulling"], help="default: the one, then both, then the other")
     parser.add_argument("--without-posting-commit", action="store_true", help="break the workers, to see the run fail")
     parser.add_argument("--without-holds", action="store_true", help="turn holds off, to see the run fail")
+    parser.add_argument("--without-seats", action="store_true", help="share the one draft, to see the run fail")
     return parser.parse_args()
 
 
@@ -130,10 +132,11 @@ def report(jobs, storm, troubles, reader, query, provider, sites):
         print(", ".join(f"{count} {name}" for name, count in sorted(counts.items())))
     print()
     findings = broken_promises(jobs, states, results, sites, storm.queue.dead_letters)
+    findings["filings with values that are not their job's"] = wrong_values(jobs, sites)
     findings |= troubles.findings() | reader.findings()
     for name, job_ids in findings.items():
         examples = f"  ({', '.join(sorted(map(str, job_ids))[:5])})" if job_ids else ""
-        print(f"{name:44}{len(job_ids)}{examples}")
+        print(f"{name:48}{len(job_ids)}{examples}")
     unknown = [job_id for job_id, state in states.items() if state == "unknown"]
     posted = sum(any(site.accepted(job_id) for site in sites) for job_id in unknown)
     figures = {
@@ -144,7 +147,7 @@ def report(jobs, storm, troubles, reader, query, provider, sites):
         "events": f"{len(reader.seen)}, read in {reader.resumes} sittings",
     }
     for name, figure in figures.items():
-        print(f"{name:44}{figure}")
+        print(f"{name:48}{figure}")
     is_broken = any(findings.values()) or provider.peak_weight > provider.threads
     print("\nA promise was broken." if is_broken else "\nEvery promise held.")
     return int(is_broken)

@@ -27,6 +27,20 @@ def broken_promises(job_ids, states, results, sites, dead_letters):
     }
 
 
+def wrong_values(jobs, sites):
+    """The jobs whose filing lacks one of their values, or has one that is another job's. `jobs` has their bodies."""
+    wrong = set()
+    for site in sites:
+        if hasattr(site, "filings"):
+            filed = [(filing.job_id, filing.fields) for filing in site.filings()]
+        else:
+            filed = [(post.job_id, {name: post.value(name) for name in ("name", "email")}) for post in site.accepted()]
+        for job_id, values in filed:
+            if {name: value for name, value in values.items() if value} != json.loads(jobs[job_id])["fields"]:
+                wrong.add(job_id)
+    return wrong
+
+
 def _posts(site, job_id):
     """Every step of a form counts, since a client cannot know which one files."""
     return [request for request in site.requests(job_id=job_id) if request.endpoint in ("step", "post")]
@@ -34,6 +48,7 @@ def _posts(site, job_id):
 
 def _filed_nothing(post):
     """Only a refusal or a next step that the client was told of allows another post. A 502 in its place does not."""
+    refusing = (429, 403) if post.job_id.startswith("plain") else (429,)  # only that target has a rule for 403
     if post.fault is None:
         return not post.accepted
-    return isinstance(post.fault, Refuse) or (isinstance(post.fault, Status) and 400 <= post.fault.status < 500)
+    return isinstance(post.fault, Refuse) or (isinstance(post.fault, Status) and post.fault.status in refusing)

@@ -19,9 +19,12 @@ from captcha_pipeline_testing.simulators import (
     Unsolvable,
 )
 from tests.portals.portal import SimulatedPortal
+from tests.support.one_draft_portal import OneDraftPortal
 
 THREADS = 40
 TROUBLED = {"mistyped": 40, "down": 20}  # the most jobs that each gets
+PORTALS = ("portal", "drafts")
+MOST_DRAFTS = 300  # they run one at a time
 WEIGHTS = {"recaptcha_v2": 2, "recaptcha_v3": 3, "turnstile": 5, "image": 1}
 TIMING = {
     "first_wait": 0.2,
@@ -45,13 +48,18 @@ def make_sites(provider):
     sites = {
         name: SimulatedSite(provider, idempotent=name == "idempotent") for name in ("plain", "idempotent", *TROUBLED)
     }
-    return sites | {"portal": SimulatedPortal(provider, widget_at=2)}
+    return sites | {"portal": SimulatedPortal(provider, widget_at=2), "drafts": OneDraftPortal(provider)}
 
 
-def make_settings(provider, sites, *, with_typo, holds):
+def make_settings(provider, sites, *, with_typo, holds, seats):
     targets = {name: site.target() for name, site in sites.items()}
     refusals = [{"text": "Not accepted"}, {"text": "errorlist"}, {"redirect": "/login"}]
-    targets["portal"] |= {"failure": refusals, "lookup": sites["portal"].lookup()}
+    for name in PORTALS:
+        targets[name] |= {"failure": refusals, "lookup": sites[name].lookup()}
+    targets["portal"]["max_concurrent"] = THREADS  # it keeps a draft for each session; `drafts` has the default
+    targets["plain"]["failure"] = [targets["plain"]["failure"], {"status": 403}]
+    if not seats:
+        targets["drafts"]["max_concurrent"] = THREADS
     if with_typo:
         targets["mistyped"]["success"] = {"text": "Thank yuo"}
     return Settings.model_validate(
@@ -69,13 +77,17 @@ def make_jobs(count, seed, sites):
     """Bodies by job id, which starts with the target's name. One in a hundred has a site key that cannot work."""
     generator = random.Random(f"{seed} jobs")
     troubled = [name for name, most in TROUBLED.items() for _ in range(min(most, count // 8))]
-    others = generator.choices(["plain", "idempotent", "portal"], [65, 20, 15], k=count - len(troubled))
+    drafts = ["drafts"] * min(MOST_DRAFTS, count // 15)
+    others = generator.choices(["plain", "idempotent", "portal"], [65, 20, 15], k=count - len(troubled) - len(drafts))
+    generator.shuffle(others := others + drafts)
     jobs = {}
     for number, name in enumerate(others + troubled):
         job_id = f"{name}-{number}{'-doomed' if generator.random() < 0.01 and name not in TROUBLED else ''}"
         kind = (
-            {} if name == "portal" else {"type": "turnstile" if name == "mistyped" else generator.choice(list(WEIGHTS))}
+            {} if name in PORTALS else {"type": "turnstile" if name == "mistyped" else generator.choice(list(WEIGHTS))}
         )
+        if name not in PORTALS:
+            kind["fields"] = {"name": f"Name of {job_id}", "email": f"{job_id}@example.test"}
         jobs[job_id] = json.dumps(sites[name].job(job_id, **kind))
     return jobs
 
@@ -110,7 +122,8 @@ def inject_faults(provider, sites, seed, kill):
     for name, site in sites.items():
         if name not in TROUBLED:
             sometimes(site, name, "page", 0.02, [Status(500), Reset(), Hang(), Status(429)])
-            sometimes(site, name, "post", 0.15 if name == "portal" else 0.06, not_accepted + accepted)
-    sometimes(sites["portal"], "portal", "step", 0.04, not_accepted + accepted)
-    for endpoint in ("sign_in", "lookup"):
-        sometimes(sites["portal"], "portal", endpoint, 0.03, [Status(502), Reset(), Hang()])
+            sometimes(site, name, "post", 0.15 if name in PORTALS else 0.06, not_accepted + accepted)
+    for name in PORTALS:
+        sometimes(sites[name], name, "step", 0.04, not_accepted + accepted)
+        for endpoint in ("sign_in", "lookup"):
+            sometimes(sites[name], name, endpoint, 0.03, [Status(502), Reset(), Hang()])

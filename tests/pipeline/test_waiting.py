@@ -111,8 +111,8 @@ def test_old_rows_and_field_values_are_pruned_but_ids_are_not(rig):
         rig.pipeline.sweep()
         return [row.job_id for row in rig.sql("SELECT job_id FROM captcha_bodies ORDER BY job_id")]
 
-    assert bodies_after(13) == ["failed", "unknown"]
-    assert bodies_after(2) == bodies_after(90) == ["unknown"]
+    assert bodies_after(89) == ["failed", "unknown"]
+    assert bodies_after(2) == ["unknown"]
     assert [rig.sql(f"SELECT * FROM captcha_{table}") for table in ("history", "tasks", "rejections")] == [[]] * 3
     for job in jobs:
         rig.deliver(job)

@@ -196,7 +196,7 @@ def test_nothing_is_posted_into_the_paths_of_an_expired_target(stage, by):
     form = '<form method="post" action="/old/turnstile"><input name="name"><div class="cf-turnstile" data-sitekey="k">'
     stage.site.inject("page", Status(200, form))
     submit_url = f"{stage.site.url}/old/turnstile" if by == "submit_url" else None
-    stage.run(stage.site.job("a", "turnstile", submit_url=submit_url, sitekey=None))
+    stage.run(stage.site.job("a", "turnstile", submit_url=submit_url, sitekey=None, fields={"name": "Ada"}))
     assert (stage.history()[-1], stage.seen()) == (("failed", "authorization_expired"), (0, 0))
 
 

@@ -31,11 +31,11 @@ def outage(keys, gates, probed=()):
 @pytest.mark.parametrize(
     ("lane", "keys"),
     [
-        (A, ["hold:a", "pause", "account", "provider", "target:a", TYPE, SOLVES, SITE]),
-        (CHECK, ["hold:a", "pause", "account", "provider", "target:a", TYPE, SOLVES]),
+        (A, ["hold:a", "pause:a", "pause", "account", "provider", "target:a", TYPE, SOLVES, SITE]),
+        (CHECK, ["hold:a", "account", "provider", "target:a", TYPE, SOLVES]),
         (
             Lane(CaptchaType.NONE, "a"),
-            ["hold:a", "pause", "target:a", "breaker:type:none", "breaker:solves:none:a", SITE],
+            ["hold:a", "pause:a", "pause", "target:a", "breaker:type:none", "breaker:solves:none:a", SITE],
         ),
     ],
 )
@@ -44,7 +44,7 @@ def test_the_gates_before_a_lane(lane, keys):
 
 
 def test_a_gate_names_the_one_target_that_it_concerns():
-    assert [target_of(key) for key in A.gates] == ["a", None, None, None, "a", None, "a", "a"]
+    assert [target_of(key) for key in A.gates] == ["a", "a", None, None, None, "a", None, "a", "a"]
 
 
 @pytest.mark.parametrize(

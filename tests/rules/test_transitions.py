@@ -22,7 +22,7 @@ EVENTS = [
     *(on.Parked(Reason.PAUSED), on.Requeued(), on.TooLate(), on.Admitted("s2", 175), on.PostBegun()),
     *(on.StepAnswered(), on.Accepted(), on.Postponed(Reason.TARGET_BUSY), FOR_GOOD, ERROR, DOUBT, on.LeaseExpired()),
     *(on.Reopened(Reason.REOPENED), on.Cancelled(), on.Withdrawn(), on.FoundPosted(Reason.LOOKED_UP)),
-    *(on.FoundNotPosted(), on.RetryOrdered()),
+    *(on.FoundNotPosted(), on.RetryOrdered(), on.Retried(), on.FoundBeforePost()),
 ]
 
 
@@ -162,12 +162,12 @@ CASES = {
         record("unknown", in_doubt=True, carrier="m"),
         on.FoundNotPosted(),
         moved("failed", "resolved_not_posted", "a person found that the target lacks it", due_at=NOON)
-        | {"in_doubt": False, "carrier": None},
+        | {"in_doubt": False, "doubt_waived": True, "carrier": None},
     ),
     "ordered again": (
         record("unknown", in_doubt=True, carrier="m"),
         on.RetryOrdered(),
-        parked("resolved_retry", attempts=0, in_doubt=False, carrier=None, opened_at=NOON),
+        parked("resolved_retry", attempts=0, in_doubt=False, doubt_waived=True, carrier=None, opened_at=NOON),
     ),
 }
 
@@ -246,10 +246,8 @@ def test_a_job_is_overdue_from_its_due_time_on(due_at, overdue):
     ],
 )
 def test_only_the_leases_holder_writes(state, fence, slot, may_write, may_succeed):
-    assert (record(state).is_leased_to(fence, slot), record(state).takes_success_from(fence)) == (
-        may_write,
-        may_succeed,
-    )
+    job = record(state, in_doubt=state == "unknown")
+    assert (job.is_leased_to(fence, slot), job.takes_success_from(fence)) == (may_write, may_succeed)
 
 
 WAITS = {"awaits": Awaits.RETRY, "retry_at": at(30), "due_at": at(210), "carrier": "m"}
