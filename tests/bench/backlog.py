@@ -12,6 +12,7 @@ import psycopg
 
 from captcha_pipeline_functions.sqs import in_batches
 from captcha_pipeline_hosts.worker.rabbitmq import RabbitMq
+from tests.bench.release import TODAY, both
 from tests.bench.scene import PARKED_FIRST, postgres, scene
 from tests.deploy.emulator import ministack
 from tests.rabbitmq.broker import Broker
@@ -27,10 +28,11 @@ TAKEN_IN = """
 
 
 def rabbitmq():
-    with _backlog() as (stage, bodies), TemporaryDirectory() as folder, Broker(folder) as broker:
-        RabbitMq(broker.url).close()  # declares the queues
-        broker.publish_many(bodies)
-        yield from _worker("RabbitMQ", stage, "--amqp-url", broker.url)
+    for code in both():
+        with _backlog(code) as (stage, bodies), TemporaryDirectory() as folder, Broker(folder) as broker:
+            RabbitMq(broker.url).close()  # declares the queues
+            broker.publish_many(bodies)
+            yield from _of(code, _worker("RabbitMQ", stage, "--amqp-url", broker.url))
 
 
 def sqs():
@@ -62,18 +64,24 @@ def _bare_rate(client, url):
 
 def lambda_shape():
     """Lambda takes in one message for each job that it runs, so here the second target's job is not the last."""
-    with _backlog() as (stage, bodies), postgres() as server:
-        bodies.insert(PARKED_FIRST + 10, bodies.pop())
-        stage.job_file.write_text("\n".join(bodies))
-        with stage.process("tests.bench.contenders", "lambda", stage.job_file, server.conninfo):
-            start = stage.provider.wait_for(stage.provider.tasks, 60)[0].accepted_at
-            time.sleep(WINDOW)
-            yield from _figures("Lambda's shape", stage, server, start, start + WINDOW)
+    for code in both():
+        with _backlog(code) as (stage, bodies), postgres() as server:
+            bodies.insert(PARKED_FIRST + 10, bodies.pop())
+            stage.job_file.write_text("\n".join(bodies))
+            with stage.process("tests.bench.contenders", "lambda", stage.job_file, server.conninfo):
+                start = stage.provider.wait_for(stage.provider.tasks, 60)[0].accepted_at
+                time.sleep(WINDOW)
+                yield from _of(code, _figures("Lambda's shape", stage, server, start, start + WINDOW))
+
+
+def _of(code, figures):
+    """The release's figures are named so, and have no targets."""
+    return figures if code is TODAY else ((f"    release: {name.strip()}", figure) for name, figure, *_ in figures)
 
 
 @contextmanager
-def _backlog():
-    with scene(JOBS - 1) as stage:
+def _backlog(code=TODAY):
+    with scene(JOBS - 1, code=code) as stage:
         second = stage.site.job("second", pageurl=f"{stage.site.url}/second/recaptcha_v2?job=second", submit_url=None)
         stage.configure(targets={"second": stage.site.target(paths=["/second/"])})
         yield stage, [json.dumps(job) for job in [*stage.jobs, second]]
@@ -94,7 +102,7 @@ def _worker(name, stage, *queue):
 
 
 def _figures(name, stage, server, start, end):
-    yield f"Share of the limit while {JOBS:,} jobs arrive, {name}", stage.share_of_limit(start, end), ">=", 0.9
+    yield f"Share of the limit while {JOBS:,} jobs arrive, {name}", stage.share_of_limit(start, end), ">=", 0.95
     yield "    over this many seconds", end - start
     taken_in, tasks = _taken_in(server)[3], stage.provider.tasks("second")
     waited = (tasks[0].accepted_at - taken_in) / stage.mean_solve_time if tasks else float("inf")

@@ -3,6 +3,7 @@
 import os
 import socket
 import subprocess
+import sys
 import time
 from importlib.metadata import version
 from pathlib import Path
@@ -10,12 +11,13 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from captcha_pipeline_cdk.assets import SETTINGS_FILE, build_functions, build_layer, uv
+from tests.bench.release import released
 from tests.bench.scene import peak_megabytes
 from tests.infra.host import HOST, PYTHON
 
 ROUNDS = 15
 BASELINE = """
-import aws_lambda_powertools.utilities.batch, boto3, psycopg, requests, webencodings
+import aws_lambda_powertools.utilities.batch, boto3, psycopg, requests, selectolax.lexbor, w3lib.encoding
 from aws_lambda_powertools import Logger, Metrics
 from pydantic import BaseModel, Field
 
@@ -44,8 +46,15 @@ def measure():
     # Pair by pair, so that a slow moment of the machine falls on both.
     ratio = median(seconds / bare_seconds for (seconds, _), (bare_seconds, _) in zip(ours, bare, strict=True))
     yield "Cold start of the worker, median seconds", median(seconds for seconds, _ in ours)
-    yield "Cold start against a handler that only imports the libraries", ratio, "<=", 1.2
+    yield "Cold start against a handler that only imports the libraries", ratio, "<=", 1.1
     yield "Cold start of the worker, peak MB", max(megabytes for _, megabytes in ours), "<", 128
+    yield "    the release's, against a handler that only imports its libraries", _ratio_of_the_release()
+
+
+def _ratio_of_the_release():
+    """By its own benchmark, since it builds another layer."""
+    script = "import tests.conftest, tests.bench.cold_start as it; print(list(it.measure())[1][1])"
+    return float(subprocess.check_output([sys.executable, "-c", script], **released().process_options))
 
 
 def _start(handler, code, path):

@@ -7,16 +7,12 @@ from uuid import uuid4
 
 import captcha_pipeline
 from captcha_pipeline import CaptchaType, Database, Delivery, Done, Pipeline, Settings, apply_migrations
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.model.verdict import PostResult, Verdict
 from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline.store import attempts, claims, slots
 
 IS_RELEASE = hasattr(slots, "close_solved")  # it frees a slot in a transaction of its own
-if IS_RELEASE:
-    from captcha_pipeline.core.deadline import Deadline
-    from captcha_pipeline.core.verdict import PostResult, Verdict
-else:
-    from captcha_pipeline.base.deadline import Deadline
-    from captcha_pipeline.model.verdict import PostResult, Verdict
 
 
 class Worker:

@@ -1,7 +1,6 @@
 """What the parts share: simulators with time compressed, a backlog, and a watch on the process under test."""
 
 import json
-import os
 import re
 import subprocess
 import sys
@@ -13,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 from captcha_pipeline_hosts.local.postgres import LocalPostgres
 from captcha_pipeline_testing.simulators import SimulatedProvider, SimulatedSite
+from tests.bench.release import TODAY
 from tests.support.rig import settings_table, to_toml
 
 LONGEST_PART = 240  # seconds
@@ -34,7 +34,8 @@ def postgres():
 class Scene:
     """Real time is a 15 s first wait, 5 s polls, 20 to 40 s solves, and half a second for a page or a post."""
 
-    def __init__(self, folder, provider, site, jobs, speed):
+    def __init__(self, folder, provider, site, jobs, speed, code):
+        self.code = code
         self.folder, self.provider, self.site, self.speed = folder, provider, site, speed
         self.first_wait, self.poll_interval = 15 / speed, 5 / speed
         self.mean_solve_time = 30 / speed
@@ -51,10 +52,12 @@ class Scene:
 
     @contextmanager
     def process(self, module, *arguments):
-        environment = os.environ | {"CAPTCHAAI_API_KEY": self.provider.key, "CAPTCHA_PIPELINE_CONFIG": str(self.config)}
+        options = self.code.process_options
+        options["env"] |= {"CAPTCHAAI_API_KEY": self.provider.key, "CAPTCHA_PIPELINE_CONFIG": str(self.config)}
+        options["env"]["XDG_STATE_HOME"] = str(self.folder)  # where `run` remembers the sites that it has filed at
         command = [sys.executable, "-m", module, *map(str, arguments)]
         with (self.folder / "log").open("w") as log:
-            process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+            process = subprocess.Popen(command, stdout=log, stderr=log, **options)
         try:
             yield process
         finally:
@@ -110,14 +113,14 @@ class Scene:
 
 
 @contextmanager
-def scene(jobs, threads=5, speed=20):
+def scene(jobs, threads=5, speed=20, code=TODAY):
     """The seed is fixed, so every contender meets the same solve times in the same order."""
     with (
         TemporaryDirectory() as folder,
         SimulatedProvider(threads=threads, solve_time=lambda draw: draw.uniform(20, 40) / speed) as provider,
         SimulatedSite(provider, latency=0.5 / speed) as site,
     ):
-        yield Scene(Path(folder), provider, site, jobs, speed)
+        yield Scene(Path(folder), provider, site, jobs, speed, code)
 
 
 def timed(work, *arguments):

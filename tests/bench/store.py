@@ -8,7 +8,7 @@ from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.delivery import Delivery
 from captcha_pipeline.model.job import parse_message
 from captcha_pipeline.rules.lanes import Lane
-from captcha_pipeline.store import intake, slots
+from captcha_pipeline.store import intake, slots, upkeep
 from captcha_pipeline_testing.simulators import SimulatedProvider, SimulatedSite
 from tests.bench.scene import postgres, timed
 from tests.support.rig import Rig
@@ -82,7 +82,7 @@ def _one_turn(bench):
     slot = slots.Slot(Lane(message.job.type, ""))
     assert isinstance(store.run(deadline, intake.claim, message, Delivery(slot.id, wake), slot, True), intake.Claim)
     store.run(deadline, slots.begin_submit, slot)
-    store.run(deadline, slots.close_solved, slot)
+    store.run(deadline, upkeep.free_slots, [slot.id])
     assert len(bench.wakes) == 5
 
 

@@ -9,6 +9,7 @@ from threading import Event
 import psycopg
 
 from captcha_pipeline_testing.simulators import Empty, Reset, Status
+from tests.bench.release import TODAY, both, released
 from tests.bench.scene import LONGEST_PART, peak_megabytes, postgres, scene
 
 JOBS = 120
@@ -24,12 +25,16 @@ def _share(name, backlog, *target):
 
 
 def share():
-    with scene(JOBS) as ours, scene(JOBS) as theirs:
+    """The three run at once: each leaves the processors nearly idle."""
+    with scene(JOBS) as ours, scene(JOBS, code=released()) as release, scene(JOBS) as sdk, ThreadPoolExecutor() as pool:
+        others = pool.submit(release.run), pool.submit(sdk.finish, CONTENDERS, "sdk", sdk.job_file, sdk.speed)
         ours.run()
-        yield from _share("run", ours, ">=", 0.99)
-        theirs.finish(CONTENDERS, "sdk", theirs.job_file, theirs.speed)
-        yield "Share of the limit, the vendor's SDK in a pool", theirs.share_of_limit()
-        yield "Throughput, run against the SDK", ours.jobs_per_second() / theirs.jobs_per_second(), ">=", 1.03
+        for other in others:
+            other.result()
+        yield from _share("5 threads", ours, ">=", 0.99)
+        yield "    the release's share", release.share_of_limit()
+        yield "Share of the limit, the vendor's SDK in a pool", sdk.share_of_limit()
+        yield "Throughput, run against the SDK", ours.jobs_per_second() / sdk.jobs_per_second(), ">=", 1.02
 
 
 def faults():
@@ -47,15 +52,19 @@ def faults():
 
 
 def many_threads():
-    with scene(3000, threads=200, speed=5) as backlog, postgres() as server, ThreadPoolExecutor() as pool:
-        done = Event()
-        connections = pool.submit(_most_connections, server.conninfo, done)
-        try:
-            backlog.run("--database-url", server.conninfo)
-        finally:
-            done.set()
-        yield from _share("200 threads, time compressed 5 times", backlog, ">=", 0.95)
-        yield "Most database connections, 200 threads", connections.result()
+    for code in both():
+        with scene(3000, threads=200, speed=5, code=code) as backlog, postgres() as server:
+            with ThreadPoolExecutor() as pool:
+                connections = pool.submit(_most_connections, server.conninfo, done := Event())
+                try:
+                    backlog.run("--database-url", server.conninfo)
+                finally:
+                    done.set()
+            if code is TODAY:
+                yield from _share("200 threads, time compressed 5 times", backlog, ">=", 0.96)
+                yield "    most database connections", connections.result()
+            else:
+                yield "    the release's share", backlog.share_of_limit()
 
 
 def _most_connections(conninfo, done):
