@@ -10,7 +10,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.listener import log, log_unexpected
 from captcha_pipeline.store import Database, DatabaseUnavailable, restores
-from captcha_pipeline.store.database import Connection
+from captcha_pipeline.store.connection import Connection
 
 _PATIENCE = Config(connect_timeout=2, read_timeout=2, retries={"mode": "standard", "total_max_attempts": 3})
 

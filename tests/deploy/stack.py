@@ -64,5 +64,11 @@ class Stack:
         with psycopg.connect(self.conninfo) as connection:
             return dict(connection.execute("select job_id, receipt from captcha_results"))
 
+    def dead_letters(self):
+        url, count = self.output("DeadLetterQueueUrl"), "ApproximateNumberOfMessages"
+        return int(
+            self.aws.client("sqs").get_queue_attributes(QueueUrl=url, AttributeNames=[count])["Attributes"][count]
+        )
+
     def set_key(self, key):
         self.aws.client("secretsmanager").put_secret_value(SecretId=self.output("ApiKeySecret"), SecretString=key)

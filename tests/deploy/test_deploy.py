@@ -12,6 +12,7 @@ from dataclasses import replace
 import psycopg
 import pytest
 
+from captcha_pipeline_client import Client
 from captcha_pipeline_testing.simulators import Refuse, SimulatedProvider, SimulatedSite
 from tests.deploy.emulator import eventually
 from tests.deploy.stack import DEPLOY
@@ -64,7 +65,7 @@ def deployed(prepare, provider, site, shop_site, portal):
 
 @pytest.fixture(scope="module")
 def stack(deployed, provider):
-    deployed[0].set_key(provider.key)
+    deployed[0].command("set-key", stdin=provider.key)
     return deployed[0]
 
 
@@ -104,20 +105,34 @@ def test_each_message_is_posted_once_and_recorded_within_the_plan(stack, provide
     assert provider.peak_weight <= provider.threads
 
 
-def test_a_failed_job_is_dead_lettered_and_succeeds_after_a_redrive(stack, site):
-    sqs, dead_letters = stack.aws.client("sqs"), stack.output("DeadLetterQueueUrl")
+def test_a_mixed_dlq_is_listed_partly_redriven_and_partly_discarded(stack, site):
+    def listed():
+        letters = map(json.loads, stack.command("dlq", "--json").splitlines())
+        return sorted((letter["job_id"], letter["reason"], letter["redrive_helps"]) for letter in letters)
+
     site.inject("post", Refuse(), job_id="refused")
+    stack.send(site.job("filed"))
+    eventually(lambda: "filed" in stack.results())
     stack.send(site.job("refused"))
+    stack.send(site.job("filed", fields={"name": "Grace"}))
+    stack.send({"detail-type": "Order placed", "detail": site.job("wrapped")})
+    eventually(lambda: stack.dead_letters() == 3)
+    conflict = ("filed", "conflict", "no")
+    assert listed() == [conflict, ("refused", "post_refused", "after_fix"), ("wrapped", "malformed", "no")]
 
-    [letter] = eventually(lambda: sqs.receive_message(QueueUrl=dead_letters).get("Messages"))
-    job = stack.admin(action="show", job_id="refused")["job"]
-    assert (job["state"], job["reason"], site.accepted("refused")) == ("failed", "post_refused", [])
-
-    # What SQS's redrive task does, which ministack lacks: the same body, under a new id.
-    sqs.send_message(QueueUrl=stack.output("QueueUrl"), MessageBody=letter["Body"])
-    sqs.delete_message(QueueUrl=dead_letters, ReceiptHandle=letter["ReceiptHandle"])
+    stack.command("dlq", "redrive", "refused")
+    stack.command("dlq", "discard", "--reason", "malformed", stdin="y\n")
     eventually(lambda: "refused" in stack.results())
-    assert len(site.accepted("refused")) == 1
+    assert (listed(), len(site.accepted("refused")), len(site.posts("filed"))) == ([conflict], 1, 1)
+    assert "wrapped" in stack.command("dlq", "--discarded")
+
+
+def test_the_client_sends_a_job_and_reads_its_outcome(stack, site, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", stack.aws.url)
+    client = Client.for_stack(stack.name)
+    client.send(site.job("by-client"))
+    assert client.wait("by-client", timeout=60).receipt == site.reference("by-client")
+    assert "by-client" in [event.job_id for event in client.events()]
 
 
 def test_the_admin_function_pauses_and_resumes_the_workers(stack, provider, site):
@@ -176,7 +191,8 @@ def test_a_jobs_event_reaches_the_subscribers_queue_with_its_metadata_and_no_fie
 
 def test_a_message_that_is_no_job_reaches_the_subscriber_as_rejected(shop):
     shop.send({"job_id": "no-page", "metadata": {"order": 7}})
-    assert event_for(shop, "no-page")["detail"].items() >= {"state": "rejected", "metadata": {"order": 7}}.items()
+    event = event_for(shop, "no-page")
+    assert (event["detail-type"], event["detail"]["metadata"]) == ("Message rejected", {"order": 7})
 
 
 def test_send_files_a_job_with_its_attachment_under_the_account_of_set_password(shop, portal):
@@ -201,4 +217,6 @@ def test_the_sweeper_runs_a_check_which_is_then_up(shop, shop_site):
 
     eventually(is_up, seconds=150)
     assert any(post.job_id.startswith("check-contact-") for post in shop_site[0].accepted())
+    [noted] = [one for one in shop.aws.client("ssm").describe_parameters()["Parameters"] if "Shop" in one["Name"]]
+    assert int(shop.aws.client("ssm").get_parameter(Name=noted["Name"])["Parameter"]["Value"]) > 0
     assert json.loads(shop.command("checks", "--json")).items() >= {"name": "contact", "status": "up"}.items()

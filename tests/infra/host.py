@@ -27,8 +27,8 @@ def write_settings(path, provider, site, tables=None, **aws):
 
 
 def documented_app():
-    """The app on the construct's page. Its stack is Shop, and its pipeline Forms."""
-    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/reference/construct.md").read_text(), re.DOTALL)
+    """The app on the deployment page. Its stack is Shop, and its pipeline Forms."""
+    [code] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/how-to/deployment.md").read_text(), re.DOTALL)
     return code
 
 
@@ -36,3 +36,11 @@ def database_secret(server, user):
     """Makes a login on a PrivatePostgres. Returns its conninfo, and the same as a secret's text."""
     login = {"host": "127.0.0.1", "port": server.settings["port"], "username": user, "password": "pw", "dbname": user}
     return server.add_login(user, login["password"]), json.dumps(login)
+
+
+def write_documented_files(folder, *names):
+    """Those examples of the page for programs."""
+    page = (ROOT / "docs/how-to/programs.md").read_text()
+    examples = dict(re.findall(r"This is `(\w+\.py)`:\s*```python\n(.*?)```", page, re.DOTALL))
+    for name in names:
+        (folder / name).write_text(examples[name])

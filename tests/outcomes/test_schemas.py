@@ -89,7 +89,7 @@ def test_the_sample_files_are_valid():
 
 
 def test_the_events_page_shows_valid_events_and_names_every_key():
-    page = (ROOT / "docs/reference/events.md").read_text()
+    page = (ROOT / "docs/reference/job-message.md").read_text()
     examples = [json.loads(block) for block in re.findall(r'```json\n(\{"event_id.*?)```', page, re.DOTALL)]
     assert [example["kind"] for example in examples] == [kind["title"] for kind in published("event")["oneOf"]]
     for example in examples:

@@ -17,8 +17,9 @@ from flask_wtf import FlaskForm, RecaptchaField
 
 from captcha_pipeline_testing.simulators import SimulatedProvider
 from tests.cli.terminal import command
+from tests.infra.host import write_documented_files
 
-HOW_TO = Path(__file__).parents[2] / "docs/how-to/test-your-application.md"
+HOW_TO = Path(__file__).parents[2] / "docs/how-to/programs.md"
 V2 = {"method": "userrecaptcha", "googlekey": "KEY"}
 V3 = V2 | {"version": "v3", "action": "contact"}
 TURNSTILE = {"method": "turnstile", "sitekey": "KEY", "action": "login"}
@@ -127,8 +128,7 @@ def test_a_port_in_use_and_a_file_that_is_no_certificate_are_named(provider):
 
 
 def test_the_how_tos_suite_passes(tmp_path):
-    for name, code in re.findall(r"This is `(\w+\.py)`.*?```python\n(.*?)```", HOW_TO.read_text(), re.DOTALL):
-        (tmp_path / name).write_text(code)
+    write_documented_files(tmp_path, "app.py", "test_contact.py")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     suite = [sys.executable, "-m", "pytest", "--basetemp", tmp_path / "tmp"]

@@ -5,18 +5,22 @@ import re
 import shlex
 from pathlib import Path
 
+import pytest
+
+from captcha_pipeline_client import Client, NotSent, Rejected
 from captcha_pipeline_hosts.local.resources import handler_count
 from captcha_pipeline_hosts.worker.amqp_queues import DEAD_LETTERS, JOBS
 from captcha_pipeline_hosts.worker.rabbitmq import PREFETCH, RabbitMq
 from captcha_pipeline_testing.simulators import KeepPending, Refuse, Unsolvable
+from tests.cli.terminal import command, json_lines
 from tests.worker.process import wait_for_state
 
 MANUAL = Path(__file__).parents[2] / "docs/how-to/worker.md"
 
 
 def replay_as_the_manual_says(broker):
-    [command] = re.findall(r"^rabbitmqctl (set_parameter shovel .*?')$", MANUAL.read_text(), re.M | re.S)
-    broker.control(*shlex.split(command))
+    [shovel] = re.findall(r"^rabbitmqctl (set_parameter shovel .*?')$", MANUAL.read_text(), re.M | re.S)
+    broker.control(*shlex.split(shovel))
 
 
 def test_duplicates_are_solved_once_posted_once_and_acknowledged(rig, broker, start):
@@ -42,6 +46,33 @@ def test_malformed_messages_reach_the_dlq_unchanged_and_hold_nothing_up(rig, bro
 
     assert sorted(body for _, _, body in broker.take(DEAD_LETTERS)) == sorted(bodies)
     assert [row.reason for row in rig.sql("SELECT reason FROM captcha_rejections")] == ["malformed"] * len(bodies)
+
+
+def test_the_client_sends_and_dlq_lists_redrives_and_discards(make_rig, broker, start):
+    def listed():
+        return sorted(json_lines(command("dlq", "--json", *where)), key=lambda letter: letter["reason"])
+
+    rig = make_rig(provider={"max_attempts": 1})
+    where = ("--amqp-url", broker.url, "--database-url", rig.conninfo)
+    with Client.for_database(rig.conninfo, queue_url=broker.url) as client:
+        with pytest.raises(NotSent, match="A worker makes it"):
+            client.send(rig.site.job("a"))
+        start(rig)
+        rig.site.inject("post", Refuse(), job_id="a")
+        assert [client.wait(sent).state for sent in client.send(map(rig.site.job, "ab"))] == ["failed", "succeeded"]
+        conflicting = client.send(rig.site.job("b", fields={"name": "Grace"}))
+        with pytest.raises(Rejected):
+            client.wait(conflicting)
+    broker.publish(b"\xff", b"\xff")
+    rig.wait_for(lambda: broker.depth(DEAD_LETTERS) == 4)
+    letters = listed()
+    assert [letter["reason"] for letter in letters] == ["conflict", "malformed", "malformed", "post_refused"]
+    assert (letters[0]["message_id"], all(letter["sent_at"] for letter in letters)) == (conflicting.message_id, True)
+
+    assert command("dlq", "redrive", "--all", *where).stdout.startswith("Redrove 1 dead letter.")
+    assert command("dlq", "discard", "--reason", "malformed", *where, input="y\n").exit_code == 0
+    wait_for_state(rig, "a", "succeeded")
+    assert (listed(), len(rig.site.accepted("a"))) == (letters[:1], 1)
 
 
 def test_a_retry_waits_in_postgres_and_not_in_the_queue(make_rig, broker, start):

@@ -1,4 +1,4 @@
-"""A stack that release 651b79d deployed on ministack, with work in hand, upgraded by today's `cdk deploy`."""
+"""A stack that release f3f46e6 deployed on ministack, with work in hand, upgraded by today's `cdk deploy`."""
 
 import os
 import subprocess
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.timeout(1200)
 @pytest.fixture
 def release(tmp_path):
     assert (ROOT / "node_modules").exists(), "Install the CDK's command line: make node_modules"
-    archive = subprocess.run(["git", "archive", "651b79d"], cwd=ROOT, capture_output=True)
+    archive = subprocess.run(["git", "archive", "f3f46e6"], cwd=ROOT, capture_output=True)
     assert archive.returncode == 0, "This needs the repository's history: git fetch --unshallow"
     subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
     (tmp_path / ".venv").symlink_to(ROOT / ".venv")
@@ -36,12 +36,12 @@ def test_an_upgrade_keeps_the_key_the_queues_and_every_job(release, tmp_path_fac
         replace(stack, app=release).must(*DEPLOY, PYTHONPATH=released_code)
         stack.set_key(provider.key)
         before = stack.aws.outputs(stack.name)
-        assert "EventBus" not in before
+        assert "ReaderFunction" not in before
 
         site.inject("post", Refuse(), job_id="refused")
         for job_id in ("done", "refused"):
             stack.send(site.job(job_id))
-        eventually(lambda: "done" in stack.results() and dead_letters(stack))
+        eventually(lambda: "done" in stack.results() and stack.dead_letters())
         stack.admin(action="pause")
         stack.send(site.job("waiting"))
         eventually(lambda: stack.admin(action="list", reason="paused")["jobs"])
@@ -49,7 +49,7 @@ def test_an_upgrade_keeps_the_key_the_queues_and_every_job(release, tmp_path_fac
         stack.must(*DEPLOY)
         after = stack.aws.outputs(stack.name)
         assert after.items() > before.items()
-        assert dead_letters(stack) == 1
+        assert stack.dead_letters() == 1
         assert site.posts("waiting") == []
 
         stack.admin(action="resume")
@@ -58,10 +58,3 @@ def test_an_upgrade_keeps_the_key_the_queues_and_every_job(release, tmp_path_fac
         ids = {"done", "refused", "waiting", "new"}
         eventually(lambda: stack.results().keys() == ids)
         assert {job_id: len(site.accepted(job_id)) for job_id in ids} == dict.fromkeys(ids, 1)
-
-
-def dead_letters(stack):
-    reply = stack.aws.client("sqs").get_queue_attributes(
-        QueueUrl=stack.output("DeadLetterQueueUrl"), AttributeNames=["ApproximateNumberOfMessages"]
-    )
-    return int(reply["Attributes"]["ApproximateNumberOfMessages"])

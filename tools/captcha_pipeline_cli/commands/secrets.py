@@ -1,11 +1,14 @@
 """set-key and set-password."""
 
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from captcha_pipeline_cli.commands import options
+
+if TYPE_CHECKING:
+    from captcha_pipeline.operations.remedies import Lifted
 
 
 @click.command()
@@ -15,13 +18,13 @@ def set_key(**where: Any) -> None:
 
     The key is read from a hidden prompt or from standard input, so that it stays out of the shell's history. The
     stack first tries it with one free call, and keeps its old key if the provider refuses. Jobs that were waiting
-    for a key then start.
+    for a key then start. An operator's pause and a target's hold stay.
 
     \b
     Example:
       captcha-pipeline set-key --stack CaptchaPipeline
     """
-    from captcha_pipeline.operations.pauses import Resume
+    from captcha_pipeline.operations.remedies import LiftKeyPause
     from captcha_pipeline_cli.output.printing import say
     from captcha_pipeline_client.backends import secrets
     from captcha_pipeline_client.backends.place import Place
@@ -33,8 +36,7 @@ def set_key(**where: Any) -> None:
         key = sys.stdin.buffer.read(4096).decode("utf-8-sig", errors="replace").strip()
     secrets.store_key(stack, key)
     say("The provider accepts the key, and it is stored.")
-    stack.perform(Resume())
-    say(f"Resumed. To try the key: captcha-pipeline doctor --stack {stack.name}")
+    _print_stops(stack.perform(LiftKeyPause()))
 
 
 @click.command()
@@ -44,23 +46,32 @@ def set_password(target: str, **where: Any) -> None:
     """Store the password of a target's account in a stack's secret.
 
     It is read from a hidden prompt or from standard input, so that it stays out of the shell's history. If the
-    target is held for its sign-in, it is resumed.
+    target is held for its sign-in, it is resumed. Any other hold or pause stays.
 
     \b
     Example:
       captcha-pipeline set-password portal --stack CaptchaPipeline
     """
+    from captcha_pipeline.operations.remedies import LiftSignInHold
     from captcha_pipeline_cli.output.printing import say
-    from captcha_pipeline_client.backends import passwords, secrets
+    from captcha_pipeline_client.backends import secrets
     from captcha_pipeline_client.backends.place import Place
 
     stack = Place(**where).deployed(instead="export the variable that the target's sign_in.password_env names")
     user = secrets.account_name(stack, target)
     secrets.store_password(stack, target, _read_password(user))
     say(f"Stored the password of {user}.")
-    if passwords.resume_if_held_for_sign_in(stack, target):
-        say(f"Resumed {target}.")
+    _print_stops(stack.perform(LiftSignInHold(target=target)))
     say(f"To try it: captcha-pipeline doctor --stack {stack.name}")
+
+
+def _print_stops(answer: "Lifted") -> None:
+    from captcha_pipeline_cli.output.printing import say
+
+    for stop in answer.lifted:
+        say(f"Resumed {stop.target or 'the jobs that waited for a key'}.")
+    for stop in answer.remaining:
+        say(f"{stop.target or 'The pipeline'} is still stopped: {stop.detail.rstrip('.')}. {stop.remedy}")
 
 
 def _read_password(user: str) -> str:

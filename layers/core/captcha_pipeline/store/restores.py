@@ -6,9 +6,9 @@ that it has seen somewhere else. These take a bare connection, since they run be
 
 from captcha_pipeline.model.states import Reason
 from captcha_pipeline.rules.lanes import PAUSE_GATE
-from captcha_pipeline.store.database import BEGIN, Connection
+from captcha_pipeline.store.connection import Connection
 from captcha_pipeline.store.gates import UNTIL_RESUMED
-from captcha_pipeline.store.transaction import ADMISSION_LOCK
+from captcha_pipeline.store.transaction import ADMISSION_LOCK, BEGIN
 
 BEHIND = (
     "the database is behind what this stack has already done, as after a restore from a backup, so jobs that were "
@@ -28,7 +28,8 @@ def pause_if_behind(connection: Connection, seen: int) -> bool:
     """Whether it paused. It does so once for each loss, so that `resume` holds."""
     if (found := latest_event_id(connection)) >= seen:
         return False
-    connection.execute(f"{BEGIN}; SELECT pg_advisory_xact_lock({ADMISSION_LOCK})")
+    connection.execute(f"{BEGIN}; SET LOCAL idle_in_transaction_session_timeout = '5s'")  # Lambda may freeze us
+    connection.execute(f"SELECT pg_advisory_xact_lock({ADMISSION_LOCK})")
     note = "INSERT INTO captcha_restores (seen_event_id, found_event_id) VALUES (%s, %s) ON CONFLICT DO NOTHING"
     if is_news := connection.execute(note, [seen, found]).rowcount > 0:
         connection.execute(
