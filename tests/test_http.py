@@ -235,6 +235,11 @@ def test_a_cookie_goes_where_a_browser_would_send_it(set_at, attributes, asked_a
     assert cookies.header_for(Url.parse(asked_at)) == ({"Cookie": "sid=s1"} if is_sent else {})
 
 
+def test_a_blank_line_before_the_status_and_bare_line_feeds_are_put_up_with(tls):
+    with tls(lambda connection: connection.sendall(b"\r\nHTTP/1.1 200\nContent-Length: 2\n\nok")) as origin:
+        assert get(origin).body == b"ok"
+
+
 def test_many_headers_are_read_and_endless_ones_are_not(site):
     site.inject("page", Status(200, headers={f"X-{number}": "1" for number in range(300)}))
     site.inject("page", Status(200, headers={f"X-{number}": "1" * 1000 for number in range(300)}))

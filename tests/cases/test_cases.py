@@ -18,7 +18,7 @@ from tests.support.local_queue import LocalQueue, local_workers
 from tests.support.rig import TIMING
 
 CASES = [
-    pytest.param(case, id=f"{file.stem}-{name}", marks=[pytest.mark.xfail] if case.get("pending") else [])
+    pytest.param(case, id=f"{file.stem}-{name}")
     for file in sorted(Path(__file__).parent.glob("*.toml"))
     for name, case in tomllib.loads(file.read_text(encoding="utf-8")).items()
 ]

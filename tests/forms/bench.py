@@ -17,7 +17,7 @@ from tests.forms.site import WIDGET, form
 
 URL = "https://app.example.test/contact"
 TARGET = Target(origins=["https://app.example.test"], authorization="Never contacted", success={"text": "Thank you"})
-SIZES = (1_000_000, 10_000_000)
+SIZES = (1_000_000, 5_000_000)
 ROW = '<div class="row"><a href="/items/1?a=1&amp;b=2">An item</a> <span class="note">with a few words</span></div>\n'
 PAGE = ROW * 460 + form("".join(f'<p><label>Field <input name="f{n}" value="x"></label></p>' for n in range(10)))
 

@@ -14,8 +14,13 @@ TOO_DEEP = {
     "in a template": "<template>" + "<div>" * 100_000,
     "between a table's rows": "<table>" + "<div>" * 100_000,
     "in tables": "<table><tr><td>" * 30_000,
-    "in copies of open formatting": "".join(f"<p><b id={number}>A" for number in range(2400)),
     "deep and very long": "<div>" * 4000 + "<p>" * 1_000_000,
+}
+TOO_MUCH = {
+    "elements": "<p>A" * 500_000,
+    "attributes": f"<p {' '.join(f'a{number}' for number in range(100))}>" * 4500,
+    "attributes of one tag": f"<p {' '.join(f'a{number}=1' for number in range(200_000))}>",
+    "copies of open formatting": "".join(f"<p><b id={number}>A" for number in range(2400)),
 }
 LONG = {
     "rows with no end tags": "<table>" + "<tr><td><font size=1>A<td><b>B" * 6000 + "</table>",
@@ -30,6 +35,12 @@ LONG = {
 def test_a_page_that_is_nested_too_deeply_is_refused(name):
     with pytest.raises(Permanent, match="5,000 levels"):
         Document(TOO_DEEP[name]).select("p")
+
+
+@pytest.mark.parametrize("name", TOO_MUCH)
+def test_a_page_that_would_not_fit_in_memory_is_refused(name):
+    with pytest.raises(Permanent, match=r"more than (400,000 elements and|5,000) attributes"):
+        Document(TOO_MUCH[name]).select("p")
 
 
 @pytest.mark.parametrize("name", LONG)

@@ -17,6 +17,7 @@ from requests.cookies import MockResponse
 from captcha_pipeline.base.urls import Url
 
 _BLANKS = " \t"  # str.strip would also take the bytes 85 and A0, which end many letters in UTF-8
+_NO_NAME = "\0"  # the jar needs one, and a browser sends such a cookie's value alone
 
 
 class Cookie(NamedTuple):
@@ -41,19 +42,19 @@ class Cookies:
         request = Request(url.without_query)
         self._jar.add_cookie_header(request)
         escaped = request.get_header("Cookie")
-        return {"Cookie": unquote(escaped, "latin-1")} if escaped else {}
+        return {"Cookie": unquote(escaped, "latin-1").replace(f"{_NO_NAME}=", "")} if escaped else {}
 
-    def keep(self, url: Url, headers: Iterable[str]) -> tuple[Cookie, ...]:
+    def keep(self, url: Url, headers: Iterable[str], date: str = "") -> tuple[Cookie, ...]:
         """Returns those that the Set-Cookie headers set, and not those that they delete."""
         cookies = []
         for header in headers:
             pair, *rest = header.split(";")
-            name, equals, value = (part.strip(_BLANKS) for part in pair.partition("="))
-            if not (name and equals) or any(char < " " and char != "\t" for char in name + value):
+            name, _, value = (part.strip(_BLANKS) for part in (pair if "=" in pair else f"={pair}").partition("="))
+            if not (name or value) or any(char < " " and char != "\t" for char in name + value):
                 continue
             attributes = {key.strip().lower(): text.strip() for key, _, text in (part.partition("=") for part in rest)}
-            lifetime = _lifetime(attributes)
-            escaped = "=".join(quote(part, safe="", encoding="latin-1") for part in (name, value))
+            lifetime = _lifetime(attributes, date)
+            escaped = "=".join(quote(part, safe="", encoding="latin-1") for part in (name or _NO_NAME, value))
             expiry = [] if lifetime is None else [f"max-age={lifetime}"]
             tidy = Message()
             tidy["Set-Cookie"] = "; ".join([escaped, *_scope(url, attributes), *expiry])
@@ -71,11 +72,16 @@ def _scope(url: Url, attributes: dict[str, str]) -> list[str]:
     return [*scope, f"path={quote(path, safe=punctuation, encoding='latin-1')}"] if path.startswith("/") else scope
 
 
-def _lifetime(attributes: dict[str, str]) -> int | None:
-    """In seconds. An attribute that cannot be read is passed over, and the cookie is kept."""
+def _lifetime(attributes: dict[str, str], date: str) -> int | None:
+    """In seconds, by the server's clock. An attribute that cannot be read is passed over, and the cookie is kept."""
     with suppress(KeyError, ValueError):
         return max(0, min(int(attributes["max-age"]), 2**31))
-    with suppress(KeyError, ValueError, OverflowError):
-        moment = parsedate_to_datetime(attributes["expires"])
-        return max(0, int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time()))
+    expires = _timestamp(attributes.get("expires", ""))
+    return None if expires is None else max(0, int(expires - (_timestamp(date) or time.time())))
+
+
+def _timestamp(text: str) -> float | None:
+    with suppress(ValueError, OverflowError):
+        moment = parsedate_to_datetime(text)
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     return None

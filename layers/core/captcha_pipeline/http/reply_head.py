@@ -28,6 +28,8 @@ class TolerantResponse(HTTPResponse):
     def _read_status(self) -> tuple[str, int, str]:
         """Also reads the headers, and leaves http.client only those that say where the body ends."""
         while True:
+            if self.fp.peek(1).startswith((b"\r", b"\n")):  # a stray blank line
+                self.fp.readline(2)
             version, status, reason = super()._read_status()  # type: ignore[misc]
             self._all_headers = _headers(_lines(self.fp))
             if status >= 200 or status == 101:

@@ -98,7 +98,8 @@ class Session:
             all_headers = {**own, **(headers or {}), **self._cookies.header_for(url)}
             prepared = requests.Request(method, url.origin, all_headers, data=body).prepare()
             with exchange.send(prepared, stream=True, timeout=max(deadline.left, 0.001)) as response:
-                cookies = self._cookies.keep(url, response.raw.headers.getlist("Set-Cookie"))
+                received = response.raw.headers
+                cookies = self._cookies.keep(url, received.getlist("Set-Cookie"), received.get("Date", ""))
                 content = b"" if response.is_redirect else _read(response)
         except NoCertificates as error:
             raise HttpError(str(error), sent=False) from None

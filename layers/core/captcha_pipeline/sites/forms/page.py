@@ -17,7 +17,7 @@ from captcha_pipeline.sites.html.words import words_in
 
 
 class Page:
-    """Whatever reads its elements raises Permanent if they are nested too deeply.
+    """Whatever reads its elements raises Permanent for a page past the parser's limits.
 
     Nothing that it keeps refers back to it, so its memory is freed as soon as it is dropped.
     """

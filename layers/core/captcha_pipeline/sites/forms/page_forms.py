@@ -19,7 +19,7 @@ class PageForms:
     """An element's position is its number among those that are read, from 1."""
 
     def __init__(self, document: Document) -> None:
-        """Raises Permanent for a page that is nested too deeply."""
+        """Raises Permanent for a page past the parser's limits."""
         self._scopes = Scopes(document)
         self._elements = document.select(", ".join((_READ, *actions.selectors_in(document.html))))
         self.forms = {

@@ -24,7 +24,7 @@ class Document:
 
     @cached_property
     def root(self) -> Node:
-        """Raises Permanent for a page that is nested too deeply. Several readers share the tree: change nothing."""
+        """Raises Permanent for a page past the parser's limits. Several readers share the tree: change nothing."""
         root = parse(self.html).root
         assert root is not None
         return root

@@ -1,4 +1,4 @@
-"""Lexbor's parser, behind a limit on nesting: it searches the open elements at each tag, so depth costs time."""
+"""Lexbor's parser, behind limits. It takes quadratic time over deep nesting, and memory for every element."""
 
 import re
 
@@ -8,19 +8,26 @@ from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.states import Reason
 
 MAX_DEPTH = 5000  # Chromium stops nesting at 512
+MAX_PARTS = 400_000  # elements and attributes, so that a page and its reply fit a worker of 512 MB
+MAX_ATTRIBUTES = 5000  # of one tag
 _MAX_STEPS = 50_000 * MAX_DEPTH  # tags times their depth: about a second
-_PIECE = re.compile(r"(?:<?[^<]++|<){1,1000}+")
+_SURELY_SHORT = 100_000  # characters
 # Each paragraph gets a copy of every formatting element that was left open, unless three like it are there already.
 _FORMATTING = re.compile(r"(?i)<(/?)((?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s>])[^<>]*+)")
-_MAX_COPIES = 100  # elements made for each tag
+_MAX_OPEN_FORMATTING = 100
+_ATTRIBUTE = r"""\s++[\w:-]++(?:=(?:"[^"]*+"|'[^']*+'|[^\s<>]*+))?+"""
+_CROWDED_TAG = re.compile(rf"<[\w-]++(?:{_ATTRIBUTE}){{{MAX_ATTRIBUTES + 1}}}")
+_PIECE = re.compile(r"(?:<?[^<]++|<){1,1000}+")
 _MARK = "end-of-this-piece"
 _CLOSED_AFTER_MARK = re.compile(rf"{_MARK}[^<]*+((?:</[^>]++>)*+)")
 
 
 def parse(html: str) -> LexborHTMLParser:
     """Raises Permanent."""
-    if html.count("<") > MAX_DEPTH or _formatting_left_open(html) > _MAX_COPIES:
-        _refuse_deep_nesting(html)
+    if len(html) > _SURELY_SHORT and _CROWDED_TAG.search(html):
+        raise _past_a_limit(f"has a tag with more than {MAX_ATTRIBUTES:,} attributes")
+    if html.count("<") > MAX_DEPTH or len(html) > 2 * MAX_PARTS or _open_formatting(html) > _MAX_OPEN_FORMATTING:
+        _try_in_pieces(html)
     return _parse(html)
 
 
@@ -29,25 +36,28 @@ def _parse(html: str) -> LexborHTMLParser:
     return LexborHTMLParser(html, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
 
 
-def _formatting_left_open(html: str) -> int:
+def _open_formatting(html: str) -> int:
     tags = _FORMATTING.findall(html)
     return len({tag for is_end, tag in tags if not is_end}) - sum(bool(is_end) for is_end, _ in tags)
 
 
-def _refuse_deep_nesting(html: str) -> None:
-    """A parse cannot be interrupted. So the page is tried in pieces, each inside the elements that are still open."""
+def _try_in_pieces(html: str) -> None:
+    """A parse cannot be interrupted. So each piece is parsed alone, inside the elements that are still open."""
     still_open: list[str] = []
-    steps = 0
+    steps = parts = 0
     for piece in _PIECE.finditer(html):
         opening = "".join(f"<{name}>" for name in still_open)
         written = _parse(f"{opening}{piece[0]}<!--{_MARK}-->").html or ""
+        parts += written.count("<") - written.count("</") - len(still_open) + written.count('="')
         if closed := _CLOSED_AFTER_MARK.search(written):
             still_open = re.findall("</([^>]+)>", closed[1])[::-1]
-        depth, tags = len(still_open), opening.count("<") + piece[0].count("<")
-        steps += depth * tags
-        if depth > MAX_DEPTH or steps > _MAX_STEPS or written.count("</") > _MAX_COPIES * (tags + 1):
-            raise Permanent(
-                Reason.BAD_FORM,
-                f"the page's elements are nested too deeply to read (the limit is {MAX_DEPTH:,} levels, and fewer on "
-                "a very long page). Ask the site's owner to close its tags.",
-            )
+        depth = len(still_open)
+        steps += depth * (depth + piece[0].count("<"))
+        if depth > MAX_DEPTH or steps > _MAX_STEPS:
+            raise _past_a_limit(f"is nested too deeply: the limit is {MAX_DEPTH:,} levels, and fewer on a long page")
+        if parts > MAX_PARTS:
+            raise _past_a_limit(f"has more than {MAX_PARTS:,} elements and attributes")
+
+
+def _past_a_limit(problem: str) -> Permanent:
+    return Permanent(Reason.BAD_FORM, f"the page {problem}. Use a simpler page, or ask the site's owner for one.")
