@@ -58,7 +58,7 @@ class Search:
         if _is_a_sign_in(page):
             return Finding(Presence.UNCLEAR, "the lookup page asked for a sign-in")
         if page.answer.page and not page.evidence:
-            return Finding(Presence.UNCLEAR, "the lookup page is nested too deeply to read")
+            return Finding(Presence.UNCLEAR, "the lookup page is too large or nested too deeply to read")
         is_match = self._matches(page)
         # One value at a time: with all of them random, a heading that depends on just one would be missing too.
         for name, value in self._values.items():
