@@ -240,6 +240,12 @@ def test_a_blank_line_before_the_status_and_bare_line_feeds_are_put_up_with(tls)
         assert get(origin).body == b"ok"
 
 
+def test_a_reply_in_chunks_is_read_whatever_length_it_also_states(tls):
+    head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nTransfer-Encoding: chunked\r\nContent-Length: 1\r\n\r\n"
+    with tls(lambda connection: connection.sendall(head + b"1\r\no\r\n1\r\nk\r\n0\r\n\r\n")) as origin:
+        assert get(origin).body == b"ok"
+
+
 def test_many_headers_are_read_and_endless_ones_are_not(site):
     site.inject("page", Status(200, headers={f"X-{number}": "1" for number in range(300)}))
     site.inject("page", Status(200, headers={f"X-{number}": "1" * 1000 for number in range(300)}))

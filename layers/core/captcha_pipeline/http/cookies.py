@@ -39,6 +39,8 @@ class Cookies:
         return [unquote(cookie.value or "", "latin-1") for cookie in self._jar]
 
     def header_for(self, url: Url) -> dict[str, str]:
+        if not len(self._jar):
+            return {}
         request = Request(url.without_query)
         self._jar.add_cookie_header(request)
         escaped = request.get_header("Cookie")

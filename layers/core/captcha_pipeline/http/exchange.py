@@ -48,6 +48,9 @@ class Exchange(HTTPAdapter):
         self.was_cut = False
         self._watched: socket.socket | None = None
 
+    def init_poolmanager(self, *args: Any, **kwargs: Any) -> None:
+        """There is no pool to manage: each exchange has its own connection."""
+
     def get_connection_with_tls_context(self, request: Any, verify: Any, proxies: Any = None, cert: Any = None) -> Any:
         url = urllib3.util.parse_url(request.url)
         if url.scheme == "http":

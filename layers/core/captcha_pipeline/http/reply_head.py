@@ -7,36 +7,27 @@ than 100. Repeated headers would be joined with commas.
 import re
 from collections.abc import Iterator
 from http.client import HTTPException, HTTPMessage, HTTPResponse
-from io import BytesIO
 from typing import Any
 
 MAX_HEAD_BYTES = 256 * 1024  # as in Chromium
 _HEADER = re.compile(r"([!#-'*+.^_`|~0-9A-Za-z-]++)[ \t]*+:(.*)", re.DOTALL)
-_FRAMING = ("connection", "content-length", "transfer-encoding")
 _MAY_REPEAT = ("set-cookie", "content-encoding")
 
 
 class TolerantResponse(HTTPResponse):
     def begin(self) -> None:
-        stream = self.fp
-        try:
-            super().begin()
-        finally:
-            self.fp = self.fp and stream
-        self.headers = self.msg = self._all_headers
-
-    def _read_status(self) -> tuple[str, int, str]:
-        """Also reads the headers, and leaves http.client only those that say where the body ends."""
-        while True:
+        self.status = 100
+        while self.status < 200 and self.status != 101:  # interim replies come before the real one
             if self.fp.peek(1).startswith((b"\r", b"\n")):  # a stray blank line
                 self.fp.readline(2)
-            version, status, reason = super()._read_status()  # type: ignore[misc]
-            self._all_headers = _headers(_lines(self.fp))
-            if status >= 200 or status == 101:
-                break
-        framing = "".join(f"{name}: {value}\r\n" for name in _FRAMING if (value := self._all_headers[name]))
-        self.fp = BytesIO(framing.encode("latin-1"))  # type: ignore[assignment]
-        return version, status, reason
+            version, self.status, self.reason = self._read_status()  # type: ignore[attr-defined]
+            self.headers = self.msg = _headers(_lines(self.fp))
+        self.version, self.will_close = 10 if version == "HTTP/1.0" else 11, True
+        self.chunked, self.chunk_left = self.headers.get("transfer-encoding", "").lower().endswith("chunked"), None
+        length = self.headers.get("content-length", "")
+        self.length = int(length) if length.isdecimal() and not self.chunked else None
+        if self.status in (101, 204, 304):
+            self.chunked, self.length = False, 0
 
 
 def _lines(stream: Any) -> Iterator[str]:

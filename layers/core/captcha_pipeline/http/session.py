@@ -96,7 +96,10 @@ class Session:
         exchange = Exchange(url.request_target, deadline, self._certificates)
         try:
             all_headers = {**own, **(headers or {}), **self._cookies.header_for(url)}
-            prepared = requests.Request(method, url.origin, all_headers, data=body).prepare()
+            prepared = requests.PreparedRequest()  # Request.prepare would also parse the address and make a cookie jar
+            prepared.method, prepared.url, prepared.body = method, f"{url.origin}/", body
+            prepared.prepare_headers(all_headers)
+            prepared.prepare_content_length(body)
             with exchange.send(prepared, stream=True, timeout=max(deadline.left, 0.001)) as response:
                 received = response.raw.headers
                 cookies = self._cookies.keep(url, received.getlist("Set-Cookie"), received.get("Date", ""))

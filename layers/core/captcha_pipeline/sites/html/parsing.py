@@ -13,7 +13,8 @@ MAX_ATTRIBUTES = 5000  # of one tag
 _MAX_STEPS = 50_000 * MAX_DEPTH  # tags times their depth: about a second
 _SURELY_SHORT = 100_000  # characters
 # Each paragraph gets a copy of every formatting element that was left open, unless three like it are there already.
-_FORMATTING = re.compile(r"(?i)<(/?)((?:b|big|code|em|font|i|nobr|s|small|strike|strong|tt|u)(?=[\s>])[^<>]*+)")
+_FORMATTING = r"(?=[bcefinstuBCEFINSTU])(?i:[bisu]|big|code|em|font|nobr|small|strike|strong|tt)"
+_FORMATTING_STARTS, _FORMATTING_ENDS = re.compile(rf"<{_FORMATTING}\s[^<>]*+"), re.compile(f"</{_FORMATTING}>")
 _MAX_OPEN_FORMATTING = 100
 _ATTRIBUTE = r"""\s++[\w:-]++(?:=(?:"[^"]*+"|'[^']*+'|[^\s<>]*+))?+"""
 _CROWDED_TAG = re.compile(rf"<[\w-]++(?:{_ATTRIBUTE}){{{MAX_ATTRIBUTES + 1}}}")
@@ -26,7 +27,7 @@ def parse(html: str) -> LexborHTMLParser:
     """Raises Permanent."""
     if len(html) > _SURELY_SHORT and _CROWDED_TAG.search(html):
         raise _past_a_limit(f"has a tag with more than {MAX_ATTRIBUTES:,} attributes")
-    if html.count("<") > MAX_DEPTH or len(html) > 2 * MAX_PARTS or _open_formatting(html) > _MAX_OPEN_FORMATTING:
+    if html.count("<") > MAX_DEPTH or len(html) > 2 * MAX_PARTS or _leaves_much_formatting_open(html):
         _try_in_pieces(html)
     return _parse(html)
 
@@ -36,9 +37,9 @@ def _parse(html: str) -> LexborHTMLParser:
     return LexborHTMLParser(html, scripting=True, options=LexborDocumentOptions.WO_EVENTS)
 
 
-def _open_formatting(html: str) -> int:
-    tags = _FORMATTING.findall(html)
-    return len({tag for is_end, tag in tags if not is_end}) - sum(bool(is_end) for is_end, _ in tags)
+def _leaves_much_formatting_open(html: str) -> bool:
+    excess = len(set(_FORMATTING_STARTS.findall(html))) - _MAX_OPEN_FORMATTING
+    return excess > 0 and excess > len(_FORMATTING_ENDS.findall(html))
 
 
 def _try_in_pieces(html: str) -> None:
