@@ -20,17 +20,23 @@ REFERENCE = "INV/2027 & 41"
 
 @pytest.fixture
 def make_case(make_rig, site):
-    """A rig whose job "a" is unknown. `page` makes the lookup page's reply from its query."""
+    """A rig whose job "a" is unknown. After the post, `page` makes the lookup's reply from its query."""
 
     def make(page, path="/filings?ref={fields.ref}", fields=None, **target):
         def answer(handler):
-            page(dict(parse_qsl(urlsplit(handler.path).query)))(handler)
+            query = dict(parse_qsl(urlsplit(handler.path).query))
+            (page(query) if rig.job("a").state == "unknown" else reply("Nothing on file"))(handler)
 
-        site.routes |= {"/form": reply(form("<input name=ref>")), "/send": reply("Hello"), "/filings": answer}
+        site.routes |= {
+            "/form": reply(form("<input name=ref><input name=firm>")),
+            "/send": reply("Hello"),
+            "/filings": answer,
+        }
         lookup = {"url": site.origin + path, "found": {"text": "Received"}}
         rig = make_rig(target={"origins": [site.origin], "lookup": lookup, **target}, timing={"retry_delay": 30})
         rig.deliver({"job_id": "a", "pageurl": f"{site.origin}/form", "fields": fields or {"ref": REFERENCE}})
         assert rig.job("a").state == "unknown"
+        site.requests[:] = site.posts
         return rig
 
     return make
@@ -125,8 +131,8 @@ def test_retry_after_on_the_lookup_page_is_honoured(make_case, site):
 
 def test_a_value_in_the_path_is_neither_stored_in_the_finding_nor_logged(make_case, site, caplog):
     caplog.set_level(logging.INFO, "captcha_pipeline")
-    site.routes["/filings/private-41"] = reset
     rig = make_case(on_file, path="/filings/{fields.ref}", fields={"ref": "private-41"})
+    site.routes["/filings/private-41"] = reset
     rig.pipeline.sweep()
     assert finding(rig) == "the lookup page did not load: Connection reset by peer"
     assert "private" not in str([vars(record) for record in caplog.records])

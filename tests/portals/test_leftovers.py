@@ -1,8 +1,10 @@
 """A form that shows an earlier job's entries files none of them."""
 
+from contextlib import nullcontext
+
 import pytest
 
-from captcha_pipeline.model.failures import Permanent, Wait
+from captcha_pipeline.model.failures import Hold, Permanent, Wait
 from tests.forms.site import reply
 
 CONTROLS = {
@@ -81,3 +83,32 @@ def test_a_later_step_that_remembers_starts_the_job_over_in_a_new_session(portal
     for fields in ({}, {"note": "write"}, {}):
         portal.file(first="kept", **fields)
     assert sent(portal, "note") == [["call me"], [""], ["write"], [""]]
+
+
+SECOND = "<form method=post action=/send><input name=note>{}</form>"
+
+
+@pytest.mark.parametrize(
+    ("rule", "page", "is_a_draft"),
+    [
+        ({"text": "Please review"}, "<h1>Please review</h1>" + SECOND.format(""), True),
+        (
+            {"text": "Please review"},
+            "<p>Please review<form method=post action=/send><button>File</button></form>",
+            True,
+        ),
+        ({"text": "Step"}, "<p>Step 2 of 3" + SECOND.format(""), True),
+        ({"selector": "[name=step]"}, SECOND.format("<input type=hidden name=step value=2>"), True),
+        ({"selector": "[name=step]"}, SECOND.format("<input type=hidden name=step value=1>"), False),
+        ({"text": "Step"}, "<p>Step 1 of 3" + SECOND.format(""), False),
+        ({"text": "Review"}, "<ol><li>1 Details<li>2 Review</ol>" + SECOND.format(""), False),
+        ({"text": "Review"}, "<h2 hidden>Review</h2>" + SECOND.format(""), False),
+    ],
+    ids=range(8),
+)
+def test_a_draft_that_the_portal_reopens_is_not_finished_for_another_job(portal, rule, page, is_a_draft):
+    portal.form = lambda _: page
+    portal.declare(next_step=rule)
+    with pytest.raises(Hold, match="unfinished draft") if is_a_draft else nullcontext():
+        portal.file(reference="R-2", note="mine")
+    assert len(portal.filings) == (0 if is_a_draft else 1)

@@ -49,7 +49,7 @@ def doctor(rig):
 
 
 def test_twenty_workers_with_a_wrong_password_send_it_once_and_resume_files_every_job(make_portal_rig, monkeypatch):
-    rig = make_portal_rig({**ONE_STEP, "threads": 20})
+    rig = make_portal_rig({**ONE_STEP, "threads": 20}, target={"max_concurrent": 20})
     rig.site.password = "another"
     all_at_once(rig, [rig.new_pipeline() for _ in range(20)], "job")
     assert (len(rig.site.sign_ins()), waiting(rig), rig.provider.tasks()) == (1, [("target_held", 0, 20)], [])
@@ -63,7 +63,7 @@ def test_twenty_workers_with_a_wrong_password_send_it_once_and_resume_files_ever
 
 
 def test_a_password_that_is_changed_under_running_workers_is_sent_once(make_portal_rig):
-    rig = make_portal_rig(ONE_STEP)
+    rig = make_portal_rig(ONE_STEP, target={"max_concurrent": 4})
     workers = [rig.new_pipeline() for _ in range(4)]
     all_at_once(rig, workers, "before")
     rig.site.password = "another"
@@ -132,7 +132,7 @@ def kill_in_mid_sign_in(stage):
 
 
 def test_a_killed_workers_turn_is_waited_out_for_free(make_portal_stage, monkeypatch):
-    stage = make_portal_stage(portal=ONE_STEP)
+    stage = make_portal_stage(portal=ONE_STEP, target={"max_concurrent": 2})
     stage.send(stage.site.job("a"))
     kill_in_mid_sign_in(stage)
     stage.send(stage.site.job("b"))

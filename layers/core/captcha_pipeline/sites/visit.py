@@ -17,6 +17,7 @@ from captcha_pipeline.model.verdict import PostResult, Verdict
 from captcha_pipeline.sites import post_plan
 from captcha_pipeline.sites.account import Account
 from captcha_pipeline.sites.attachments import read_attachments
+from captcha_pipeline.sites.drafts import refuse_a_reopened_draft
 from captcha_pipeline.sites.dropped_keys import DroppedKeys
 from captcha_pipeline.sites.forms import challenges
 from captcha_pipeline.sites.forms.page import Page
@@ -106,6 +107,8 @@ class Visit:
         plan = self._plan(deadline)
         if self._account:
             plan = self._without_leftovers(plan, self._account, deadline)
+        if self._account and not self._posted:
+            refuse_a_reopened_draft(self._pages[0], plan, self._target)
         if self._target.strict:
             self._dropped.refuse_another(self._pages[-1], plan)
         challenge = self.picture(plan.challenge, deadline) if isinstance(plan.challenge, Url) else plan.challenge
