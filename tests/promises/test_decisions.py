@@ -164,3 +164,19 @@ def test_cancel_takes_many_ids_and_names_those_that_it_cannot(stage):
     stage.queue.redrive()
     stage.finish()
     assert [post.job_id for post in stage.site.posts()] == ["filed"]
+
+
+def test_status_counts_each_success_once_through_corrections_and_sweeps(stage):
+    def succeeded():
+        return stage.rig.operate("status")["jobs"].get("succeeded", 0)
+
+    make_unknown(stage)
+    stage.send("b", "c")
+    stage.drain()
+    stage.rig.operate("resolve", job_id="a", decision="posted")
+    counts = [succeeded()]
+    stage.pipeline.sweep()
+    stage.rig.operate("resolve", job_id="a", decision="not_posted")
+    counts.append(succeeded())
+    stage.pipeline.sweep()
+    assert ([*counts, succeeded()], stage.rig.sql("SELECT jobs FROM captcha_successes")) == ([3, 2, 2], [(2,)])

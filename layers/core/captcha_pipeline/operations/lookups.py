@@ -11,7 +11,7 @@ from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.failures import Failure
-from captcha_pipeline.model.job import InvalidJob, Job, parse_message
+from captcha_pipeline.model.job import InvalidJob, Job, parse_stored
 from captcha_pipeline.model.listener import log
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.rules.lanes import Lane
@@ -129,7 +129,7 @@ def _look(pipeline: Context, name: str, job_id: str, deadline: Deadline, since: 
 def _settle(pipeline: Context, look: Look, body: str, deadline: Deadline) -> str | None:
     """Why the job is still unknown, if it is."""
     try:
-        job = pipeline.settings.with_defaults(parse_message(body).job)
+        job = pipeline.settings.with_defaults(parse_stored(body))
     except InvalidJob as error:
         return f"the stored job cannot be read: {error}"
     if not (finding := look_up(pipeline, look.target, job, deadline)).is_found:

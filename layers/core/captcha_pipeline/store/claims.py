@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from captcha_pipeline.model.delivery import Delivery
-from captcha_pipeline.model.job import InvalidJob, Job, parse_message
+from captcha_pipeline.model.job import InvalidJob, Job, parse_stored
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.rules import admission, arrival
 from captcha_pipeline.rules.admission import Load
@@ -113,7 +113,7 @@ def _lock_with_body(tx: Transaction, job_id: str) -> tuple[Record, str]:
 
 
 def _job(tx: Transaction, body: str) -> Job:
-    return tx.settings.with_defaults(parse_message(body).job)
+    return tx.settings.with_defaults(parse_stored(body))
 
 
 def _fail_unread(tx: Transaction, record: Record, error: InvalidJob) -> bool:

@@ -14,7 +14,7 @@ from captcha_pipeline.rules.record import Awaits, FirstLook, Record
 from captcha_pipeline.store.connection import Parameters
 from captcha_pipeline.store.transaction import Transaction
 
-HISTORY_KEPT = timedelta(days=90)
+RETRYABLE_FOR = timedelta(days=90)  # a failed job
 DLQ_RETENTION = timedelta(days=14)
 
 _COLUMNS = [field.name for field in fields(Record) if field.name not in ("seq", "changes")]
@@ -145,7 +145,7 @@ def _follow_with_body(tx: Transaction, record: Record) -> None:
     elif record.state is State.SUCCEEDED or (record.check_name and record.state.ended):  # a decision can be corrected
         _drop_body_at(tx, record, record.changed_at + DLQ_RETENTION)
     elif record.state is State.FAILED:
-        _drop_body_at(tx, record, record.changed_at + HISTORY_KEPT)
+        _drop_body_at(tx, record, record.changed_at + RETRYABLE_FOR)
     elif record.reason is Reason.RETRIED:
         _drop_body_at(tx, record, None)
 

@@ -6,7 +6,7 @@ from typing import Any
 from psycopg.rows import DictRow
 
 from captcha_pipeline.model.states import Reason, State
-from captcha_pipeline.rules.lanes import ACCOUNT_GATE, HOLD, PAUSE_GATE, Gate
+from captcha_pipeline.rules.lanes import ACCOUNT_GATE, HOLD, PAUSE_GATE, TARGET_PAUSE, Gate
 from captcha_pipeline.store import gates
 from captcha_pipeline.store.transaction import Transaction
 
@@ -36,6 +36,7 @@ class Gauges:
     unknown_submits: int
     waiting_jobs: int
     oldest_waiting_seconds: float
+    oldest_unplanned_wait_seconds: float  # counted from the end of any pause or maintenance that had an end time
     unknown_jobs: int
     types: dict[str, TypeCounts]
     shut_gates: dict[str, Gate]
@@ -43,6 +44,12 @@ class Gauges:
     @property
     def paused(self) -> bool:
         return PAUSE_GATE in self.shut_gates or ACCOUNT_GATE in self.shut_gates
+
+    @property
+    def paused_until_resumed(self) -> bool:
+        """A pause that ends by itself needs no alarm."""
+        pause = self.shut_gates.get(PAUSE_GATE)
+        return ACCOUNT_GATE in self.shut_gates or (pause is not None and pause.until == gates.UNTIL_RESUMED)
 
     @property
     def held_targets(self) -> list[str]:
@@ -61,10 +68,17 @@ def gauges(tx: Transaction) -> Gauges:
            FROM captcha_tasks WHERE closed_at IS NULL AND expires_at > now() AND NOT standby GROUP BY type"""
     )
     jobs = tx.fetch(
-        """SELECT type, state, count(*), extract(epoch FROM clock_timestamp() - min(opened_at))::float AS oldest
-           FROM captcha_jobs WHERE check_name IS NULL
-               AND (state IN ('waiting', 'unknown') OR (state = 'failed' AND reason = 'bulkhead_full'))
-           GROUP BY type, state"""
+        """SELECT type, state, sum(jobs)::bigint AS count,
+                  extract(epoch FROM clock_timestamp() - min(opened_at))::float AS oldest,
+                  extract(epoch FROM clock_timestamp() - min(greatest(opened_at, pause_end)))::float AS unplanned
+           FROM (SELECT type, state, target, count(*) AS jobs, min(opened_at) AS opened_at FROM captcha_jobs
+                 WHERE check_name IS NULL AND state <> 'succeeded'
+                     AND (state IN ('waiting', 'unknown') OR (state = 'failed' AND reason = 'bulkhead_full'))
+                 GROUP BY type, state, target) lane,
+               LATERAL (SELECT max(until) AS pause_end FROM captcha_gates
+                        WHERE key IN (%s, %s || lane.target) AND until < %s) pause
+           GROUP BY type, state""",
+        [PAUSE_GATE, TARGET_PAUSE, gates.UNTIL_RESUMED],
     )
     shut = gates.shut_now(tx)
     types = {str(name): TypeCounts() for name in (*tx.settings.types, *(row["type"] for row in tasks + jobs))}
@@ -81,6 +95,7 @@ def gauges(tx: Transaction) -> Gauges:
         unknown_submits=sum(row["unknown"] for row in tasks),
         waiting_jobs=sum(row["count"] for row in waiting),
         oldest_waiting_seconds=max((row["oldest"] for row in waiting), default=0),
+        oldest_unplanned_wait_seconds=max([0, *(row["unplanned"] for row in waiting)]),
         unknown_jobs=sum(row["count"] for row in jobs if row["state"] == State.UNKNOWN),
         types=dict(sorted(types.items())),
         shut_gates=shut,
@@ -88,10 +103,14 @@ def gauges(tx: Transaction) -> Gauges:
 
 
 def counts(tx: Transaction) -> list[DictRow]:
+    """Like `gauges`, it reads no succeeded job. So those have no `oldest`."""
     return tx.fetch(
         """SELECT type, target, state, count(*), extract(epoch FROM now() - min(opened_at))::float AS oldest,
                   max(changed_at) AS latest
-           FROM captcha_jobs WHERE check_name IS NULL GROUP BY type, target, state ORDER BY type, state"""
+           FROM captcha_jobs WHERE state <> 'succeeded' AND check_name IS NULL GROUP BY type, target, state
+           UNION ALL SELECT type, target, 'succeeded', sum(jobs)::bigint, NULL, max(latest)
+           FROM captcha_successes GROUP BY type, target HAVING sum(jobs) > 0
+           ORDER BY type, state"""
     )
 
 

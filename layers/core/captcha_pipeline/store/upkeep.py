@@ -9,7 +9,7 @@ from captcha_pipeline.rules.transitions import apply, when_overdue
 from captcha_pipeline.store import backlog, records, slots
 from captcha_pipeline.store.transaction import Transaction
 
-HISTORY_KEPT = records.HISTORY_KEPT
+HISTORY_KEPT = records.RETRYABLE_FOR
 _BATCH = 200
 _PRUNED_AT_ONCE = 20_000
 
@@ -98,6 +98,20 @@ def prune(tx: Transaction) -> None:
                SELECT job_id FROM captcha_bodies body
                WHERE drop_at < now() AND (SELECT due_at IS NULL FROM captcha_jobs WHERE job_id = body.job_id)
                FOR UPDATE SKIP LOCKED))"""
+    )
+    _add_up_successes(tx)
+
+
+def _add_up_successes(tx: Transaction) -> None:
+    tx.queue(
+        """WITH counted AS (
+               DELETE FROM captcha_successes WHERE ctid = ANY(ARRAY(
+                   SELECT ctid FROM captcha_successes WHERE (type, target) IN (
+                       SELECT type, target FROM captcha_successes GROUP BY type, target HAVING count(*) > 1)
+                   FOR UPDATE SKIP LOCKED))
+               RETURNING *)
+           INSERT INTO captcha_successes SELECT type, target, sum(jobs), max(latest) FROM counted
+           GROUP BY type, target"""
     )
 
 

@@ -176,3 +176,32 @@ BEGIN
         WHERE slot_id = slot;
     END IF;
 END $$;
+
+-- How many jobs have succeeded, so that `status` need not count them all. Each change adds a row, and so waits for no
+-- other. The sweeper adds the rows up.
+CREATE TABLE captcha_successes (
+    type text NOT NULL,
+    target text NOT NULL,
+    jobs bigint NOT NULL,
+    latest timestamptz
+);
+INSERT INTO captcha_successes SELECT type, target, count(*), max(changed_at) FROM captcha_jobs
+WHERE state = 'succeeded' AND check_name IS NULL GROUP BY type, target;
+
+CREATE FUNCTION captcha_count_success() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF NEW.state = 'succeeded' THEN
+        INSERT INTO captcha_successes VALUES (NEW.type, NEW.target, 1, NEW.changed_at);
+    ELSE
+        INSERT INTO captcha_successes VALUES (OLD.type, OLD.target, -1, NULL);
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER captcha_success_changed AFTER UPDATE OF state ON captcha_jobs FOR EACH ROW
+    WHEN ((NEW.state = 'succeeded') <> (OLD.state = 'succeeded') AND NEW.check_name IS NULL)
+    EXECUTE FUNCTION captcha_count_success();
+
+-- The runs of checks leave this index as they end, so that counting jobs does not slow down with them.
+DROP INDEX captcha_jobs_not_succeeded;
+CREATE INDEX captcha_jobs_not_succeeded ON captcha_jobs (state, seq)
+    WHERE state <> 'succeeded' AND (check_name IS NULL OR state IN ('waiting', 'solving', 'posting'));
