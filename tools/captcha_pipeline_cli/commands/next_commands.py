@@ -18,7 +18,7 @@ def next_commands(jobs: JobFile, where: tuple[str, ...]) -> NextCommands:
     given = {
         name: value
         for name, value in context.params.items()
-        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE and name not in ("limit", "retry_failed")
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE and name not in ("limit", "retry_failed", "dry_run")
     }
 
     def words(flags: dict[str, Any]) -> str:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from captcha_pipeline.base.plurals import counted
 from captcha_pipeline.model.states import State
-from captcha_pipeline_cli.output.outcomes import ALREADY_FILED, Tally
+from captcha_pipeline_cli.output.outcomes import Tally, some_ids
 from captcha_pipeline_cli.output.printing import note
+from captcha_pipeline_client.batches import CHANGED, Obstacle
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,9 @@ class NextCommands:
 
 
 def advise(tally: Tally, commands: NextCommands) -> None:
-    if count := tally.already_filed:
-        edited = tally.first[State.SUCCEEDED, ALREADY_FILED]
-        receipts = ", ".join(one.job_id + (f" (receipt {one.receipt})" if one.receipt else "") for one in edited)
-        note(f"Edited, but {ALREADY_FILED}: {receipts}{', ...' * (count > len(edited))}.")
-        note("The edits were not posted. Change those filings at the site, or give a row a new id to file it again.")
+    advise_of_changed(tally.count(CHANGED), tally.first[CHANGED])
     if count := tally.count(State.UNKNOWN):
-        ids = [one.job_id for one in tally.first[State.UNKNOWN]]
+        ids = tally.first[State.UNKNOWN]
         listable = count == len(ids) and not any(job_id.startswith("-") for job_id in ids)
         resolve = f"captcha-pipeline resolve {shlex.join(ids) if listable else '--from FILE'}"
         note(f"{counted(count, 'job')} may have been posted. Look at the site, then say which it has and which not:")
@@ -38,3 +35,18 @@ def advise(tally: Tally, commands: NextCommands) -> None:
         note(f"  {commands.corrected}")
         note("Or, to try them again unchanged:")
         note(f"  {commands.unchanged}")
+
+
+def advise_of_changed(count: int, ids: list[str]) -> None:
+    if count:
+        note(f"Not posted, because the id was used for other content: {counted(count, 'row')} ({some_ids(ids)}).")
+        note("If you edited a filed row, change that filing at the site.")
+        note("If the row is a new one, give it an id that was never used, and clear its result.state.")
+
+
+def explain_obstacles(obstacles: list[Obstacle], commands: NextCommands) -> None:
+    for obstacle in obstacles:
+        note(f"{obstacle.text} {obstacle.remedy}".rstrip())
+        if obstacle.needs_resume:
+            target = f" --target {shlex.quote(obstacle.target)}" if obstacle.target else ""
+            note(f"  captcha-pipeline resume{target}{commands.where}")

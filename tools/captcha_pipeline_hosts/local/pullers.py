@@ -32,9 +32,12 @@ class Pullers(Listener):
 
     @contextmanager
     def running(
-        self, pipeline: Pipeline, *, among: Collection[str] | None = None, checks_only: bool = False
+        self, pipeline: Pipeline, *, among: Collection[str] | None = None, checks_only: bool = False, alone: bool = True
     ) -> Iterator[None]:
-        """Leaving the block starts no more jobs, and waits for those in flight, unless an exception leaves it."""
+        """Leaving the block starts no more jobs, and waits for those in flight, unless an exception leaves it.
+
+        Unless these are the pipeline's only pullers, a job whose page was loaded ahead counts as in flight.
+        """
         self._run_next = partial(pipeline.run_next, ahead=True, among=among, checks_only=checks_only)
         self._most_askers = min(1 + pipeline.settings.provider.threads // 50, CONNECTIONS - 1)
         self._most_threads = handler_count(pipeline.settings)
@@ -43,16 +46,17 @@ class Pullers(Listener):
             with repeating(self.work_available, pipeline.settings, "looker"):
                 yield
         finally:
-            self.stop(pipeline)
+            self.stop(pipeline if alone else None)
         with self._changed:
             while self._threads:
                 self._changed.wait(SIGNAL_CHECK)
 
-    def stop(self, pipeline: Pipeline) -> None:
-        """Returns at once. A job whose page was loaded ahead goes back to the backlog."""
+    def stop(self, pipeline: Pipeline | None) -> None:
+        """Returns at once. A job whose page this pipeline has loaded ahead goes back to the backlog."""
         with self._changed:
             self._most_threads = 0
-        pipeline.stop_starting()
+        if pipeline:
+            pipeline.stop_starting()
 
     def job_changed(self, change: Change) -> None:
         with self._changed:

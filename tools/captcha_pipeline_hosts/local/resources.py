@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 
 import psycopg
@@ -17,7 +18,7 @@ from captcha_pipeline.model.listener import log, log_unexpected
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database, DatabaseUnavailable, Store, upkeep
 from captcha_pipeline.store.migrate import apply_migrations
-from captcha_pipeline_hosts.local.state import DEFAULT_STATE, OnLost, own_state
+from captcha_pipeline_hosts.local.state import DEFAULT_STATE, OnLost, among_hosts, own_state
 
 CONNECTIONS = 4  # whatever the plan: none is held across a network call
 # Seconds. Any thread can be handed a signal, but Python runs its handler only once the main thread wakes.
@@ -58,14 +59,16 @@ def upgrade(database: Database) -> None:
 
 @contextmanager
 def host_database(
-    settings: Settings, state: Path | None, database_url: str | None, on_lost: OnLost | None = None
+    settings: Settings, state: Path | None, database_url: str | None, on_lost: OnLost | None = None, *, shares: bool = False
 ) -> Iterator[Database]:
     """The database of a command that runs jobs. `on_lost` hears if its own Postgres dies and cannot be started."""
     if database_url is None:
-        with own_state(state or DEFAULT_STATE, on_lost) as conninfo, open_database(conninfo) as database:
-            # The folder has one owner at a time, so what an earlier one left need not wait for its lease to end.
-            Store(database, settings).run(Deadline.after(10), upkeep.presume_all_workers_gone)
-            yield database
+        folder = state or DEFAULT_STATE
+        with own_state(folder, on_lost, shares=shares) as conninfo, open_database(conninfo) as database:
+            # With no other host, what an earlier one left need not wait for its lease to end.
+            take_over = partial(Store(database, settings).run, Deadline.after(10), upkeep.presume_all_workers_gone)
+            with among_hosts(folder, take_over):
+                yield database
     elif state is None:
         with open_database(database_url) as database:
             yield database

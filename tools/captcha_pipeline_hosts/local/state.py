@@ -2,8 +2,10 @@
 
     postgres/     the database
     owner.lock    held by the one `run` or `worker`
+    hosts.lock    shared by whoever runs jobs: the owner, and any console
     users.lock    shared by every command that is using the database
     turn.lock     held while a command comes or goes, which is when Postgres starts and stops
+    batches       a mark for each batch that was started here
 
 The locks are the kernel's, so a killed command holds none.
 """
@@ -26,15 +28,15 @@ OnLost = Callable[[UserError], None]
 
 
 @contextmanager
-def own_state(folder: Path, on_lost: OnLost | None = None) -> Iterator[str]:
-    """Yields the conninfo to the one command that runs jobs on this state.
+def own_state(folder: Path, on_lost: OnLost | None = None, *, shares: bool = False) -> Iterator[str]:
+    """Yields the conninfo to the one command that runs jobs on this state, or to a console that `shares` it.
 
     If Postgres dies meanwhile, it is started again. `on_lost` is called, on another thread, if that fails.
     """
     with ExitStack() as stack:
         with _explaining(folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not _try_lock(stack.enter_context((folder / "owner.lock").open("ab"))):
+            if not shares and not _try_lock(stack.enter_context((folder / "owner.lock").open("ab"))):
                 raise UserError(f"{folder} is in use by another run or worker. Let it end, or give another --state.")
         server, turn = stack.enter_context(_using(folder, create=True))
         leaving = threading.Event()
@@ -43,6 +45,16 @@ def own_state(folder: Path, on_lost: OnLost | None = None) -> Iterator[str]:
         stack.callback(watcher.join)
         stack.callback(leaving.set)
         yield server.conninfo
+
+
+@contextmanager
+def among_hosts(folder: Path, if_alone: Callable[[], None]) -> Iterator[None]:
+    """Calls `if_alone` first if no other process runs jobs on this state. None can begin to meanwhile."""
+    with (folder / "hosts.lock").open("a+b") as hosts:
+        if _try_lock(hosts):
+            if_alone()
+        fcntl.flock(hosts, fcntl.LOCK_SH)
+        yield
 
 
 @contextmanager

@@ -1,10 +1,13 @@
-"""A new state folder knows of no earlier post, so a `run` from the wrong folder would file everything again."""
+"""A new state folder knows of no earlier post, so a `run` from the wrong folder would file everything again.
+
+This finds a folder that the index of filings lacks: a colleague's, or one that an earlier release made.
+"""
 
 import shlex
 from pathlib import Path
 
 from captcha_pipeline.base.errors import UserError
-from captcha_pipeline_cli.output.printing import note
+from captcha_pipeline_client.backends.backend import notices
 from captcha_pipeline_hosts.local.state import DEFAULT_STATE
 
 
@@ -22,14 +25,14 @@ def announce_state(given: Path | None, beside: list[Path]) -> None:
             f"To go on with it, add --state {shlex.quote(str(other))}\n"
             f"To start afresh here all the same, add --state {DEFAULT_STATE}"
         )
-    note(f"The state folder {folder.resolve()} is new, and knows of no earlier post. Keep it for the next run.")
+    notices.info("The state folder %s is new, and knows of no earlier post. Keep it for the next run.", folder.resolve())
     if other:
-        note(f"What {other} remembers is not taken into account.")
+        notices.info("What %s remembers is not taken into account.", other)
 
 
 def _is_used(folder: Path) -> bool:
-    """`doctor` and `check` make a folder too, but only a command that runs jobs ever owns one."""
+    """`doctor` and `check` make a folder too, but only a command that runs jobs leaves one of these files."""
     try:
-        return (folder / "owner.lock").exists() and (folder / "postgres").is_dir()
+        return any((folder / name).exists() for name in ("owner.lock", "batches")) and (folder / "postgres").is_dir()
     except PermissionError:  # a colleague's
         return True

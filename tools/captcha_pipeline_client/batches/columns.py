@@ -1,0 +1,93 @@
+"""Compares a sheet's columns with its forms, so that a column that was never meant for the site is not posted."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+
+from captcha_pipeline.base.errors import UserError
+from captcha_pipeline.model.job import parse_job
+from captcha_pipeline.operations.form_comparison import Compare
+from captcha_pipeline.operations.operation import Json
+from captcha_pipeline.store import DatabaseUnavailable
+from captcha_pipeline_client.batches.destination import Destination
+from captcha_pipeline_client.batches.rows import PlannedRow
+from captcha_pipeline_client.batches.stops import Stop
+from captcha_pipeline_client.sheets import JobFile
+
+PAGES_PER_TARGET = 3  # each costs a turn of the target's rate
+_POST_ANYWAY = "This target has strict = false. To post such columns all the same, add --yes."
+
+
+@dataclass
+class _Form:
+    """The first job for one form, and the names that any job gives it."""
+
+    target: str
+    first: Json
+    names: dict[str, None] = field(default_factory=dict)
+
+    @property
+    def page(self) -> str:
+        return str(self.first["pageurl"].partition("?")[0])
+
+
+@dataclass
+class Compared:
+    stops: list[Stop] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def compare_columns(jobs: JobFile, starting: list[PlannedRow], destination: Destination, allow_extra: bool) -> Compared:
+    """A form that cannot be read stops nothing where the target is strict: its worker refuses such a column too."""
+    compared, looks = Compared(), Counter[str]()
+    accepted: set[tuple[str, str]] = set()  # by a form of that target
+    for form in _forms(jobs, starting):
+        is_strict = destination.settings.targets[form.target].strict
+        if allow_extra and not is_strict:
+            continue
+        looks[form.target] += 1
+        if looks[form.target] > PAGES_PER_TARGET and (
+            is_strict or accepted.issuperset((form.target, name) for name in form.names)
+        ):
+            continue
+        stops_before = len(compared.stops)
+        _compare(jobs, form, destination, compared, is_strict)
+        if len(compared.stops) > stops_before:
+            break
+        accepted.update((form.target, name) for name in form.names)
+    if any(count > PAGES_PER_TARGET for count in looks.values()):
+        compared.notes.append(
+            f"Only a target's first {PAGES_PER_TARGET} forms were compared with the columns. --dry-run compares all."
+        )
+    return compared
+
+
+def _forms(jobs: JobFile, starting: list[PlannedRow]) -> list[_Form]:
+    targets = {row.job_id: row.lane.target for row in starting}
+    forms: dict[tuple[str, ...], _Form] = {}
+    for entry in jobs.entries():
+        if target := targets.get(entry.job_id):
+            message = json.loads(entry.body)
+            key = (message["pageurl"].partition("?")[0], message.get("form"), message.get("type"))
+            if not (form := forms.get(key)):
+                form = forms[key] = _Form(target, message)
+            form.names |= dict.fromkeys(message.get("fields", ()))
+    return [form for form in forms.values() if form.names]
+
+
+def _compare(jobs: JobFile, form: _Form, destination: Destination, compared: Compared, is_strict: bool) -> None:
+    try:
+        answer = destination.at_the_site(Compare(job=parse_job(form.first | {"fields": dict.fromkeys(form.names, "")})))
+    except (DatabaseUnavailable, UserError) as error:
+        problem = " ".join(str(error).split())
+    else:
+        problem = answer["problem"]["detail"] if answer["problem"] else ""
+        if answer["unknown_fields"]:
+            text = jobs.no_such_fields(form.page, answer["unknown_fields"], answer.get("file_controls", []))
+            compared.stops.append(Stop("columns", text, "" if is_strict else _POST_ANYWAY))
+    if problem:
+        text = f"The columns were not compared with {form.page}: {problem}"
+        if is_strict:
+            compared.notes.append(text)
+        else:
+            compared.stops.append(Stop("columns", text, f"So one that it lacks could be posted. {_POST_ANYWAY}"))
