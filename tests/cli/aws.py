@@ -7,6 +7,7 @@ from itertools import count
 from types import SimpleNamespace
 
 import boto3
+import pytest
 
 from captcha_pipeline.base.secret import Secret
 from captcha_pipeline.pipeline import Pipeline
@@ -21,6 +22,16 @@ CONTEXT = SimpleNamespace(
     get_remaining_time_in_millis=lambda: 170_000,
 )
 _numbers = count()
+
+
+@pytest.fixture(scope="module")
+def moto(moto_url):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", moto_url)
+        # A session parses AWS's service models anew, which would be most of these tests' time.
+        loader = boto3.Session()._session.get_component("data_loader")
+        patch.setattr("botocore.session.create_loader", lambda *_: loader)
+        yield
 
 
 class LambdaApi(BaseHTTPRequestHandler):
@@ -105,7 +116,7 @@ class EmulatedStack:
         """So that `send --wait` first sees each job as it was before its message arrived."""
 
         def work(event):
-            if event["action"] == "list" and sum(seen["action"] == "list" for seen in self.events) > 1:
+            if event.get("message_ids") and sum(bool(seen.get("message_ids")) for seen in self.events) > 1:
                 self.work()
 
         self.events.clear()

@@ -18,7 +18,7 @@ def next_commands(jobs: JobFile, where: tuple[str, ...]) -> NextCommands:
     given = {
         name: value
         for name, value in context.params.items()
-        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE and name not in ("limit", "retry_failed", "dry_run")
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE and name not in ("limit", "retry_failed", "dry_run", "save_as")
     }
 
     def words(flags: dict[str, Any]) -> str:
@@ -47,7 +47,8 @@ def _spelled(parameter: click.Parameter, value: Any) -> list[str]:
     if parameter.name == "database_url":  # it can hold a password
         return [flag, "URL"]
     if isinstance(value, dict):
-        is_logged = parameter.name == "constants" and not sys.stderr.isatty()  # field values stay out of logs
+        holds_values = parameter.name in ("constants", "replacements")
+        is_logged = holds_values and not sys.stderr.isatty()  # field values stay out of logs
         value = tuple(f"{name}={'VALUE' if is_logged else text}" for name, text in value.items())
     return [word for one in (value if isinstance(value, tuple) else [value]) for word in (flag, str(one))]
 

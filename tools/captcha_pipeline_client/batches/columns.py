@@ -81,9 +81,9 @@ def _compare(jobs: JobFile, form: _Form, destination: Destination, compared: Com
     except (DatabaseUnavailable, UserError) as error:
         problem = " ".join(str(error).split())
     else:
-        problem = answer["problem"]["detail"] if answer["problem"] else ""
-        if answer["unknown_fields"]:
-            text = jobs.no_such_fields(form.page, answer["unknown_fields"], answer.get("file_controls", []))
+        problem = answer.problem.detail if answer.problem else ""
+        if answer.unknown_fields:
+            text = jobs.no_such_fields(form.page, answer.unknown_fields, answer.file_controls)
             compared.stops.append(Stop("columns", text, "" if is_strict else _POST_ANYWAY))
     if problem:
         text = f"The columns were not compared with {form.page}: {problem}"

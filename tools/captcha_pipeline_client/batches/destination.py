@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol
 
+from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.listener import Listener
 from captcha_pipeline.operations.operation import A, Operation
+from captcha_pipeline.store import Store, seats
 from captcha_pipeline_client.backends.backend import Backend
 from captcha_pipeline_client.backends.job_queue import Accepted
 from captcha_pipeline_client.backends.place import Place
@@ -30,6 +32,7 @@ class Destination:
 
     runs_jobs_here = False
     has_records = True  # False where no database has been made yet
+    store: Store | None = None  # if this process can reach the database itself
     is_indexed = True  # whether the user's index of filings applies to it
     patience = 30.0  # seconds for which a filing puts up with getting no answer
     longest_pause = 1.0  # between two looks at the jobs
@@ -43,6 +46,10 @@ class Destination:
     def at_the_site(self, operation: Operation[A]) -> A:
         """Performs an operation that loads a page, in a session that the jobs can go on with."""
         return self.backend.perform(operation)
+
+    def seated(self, target: str, deadline: Deadline) -> AbstractContextManager[None]:
+        """No job uses the target's account within this block. Raises Wait."""
+        return seats.seated(self.store, target, deadline) if self.store else nullcontext()
 
     def prepare(self, rows: list[PlannedRow]) -> None:
         """Before a filing's thread starts. Raises UserError if the rows cannot be filed here."""

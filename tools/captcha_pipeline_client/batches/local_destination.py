@@ -36,6 +36,7 @@ class LocalDestination(Destination):
         if not standing or place.database_url:
             settings = settings.model_copy(update={"checks": {}, "notify_url": None, "heartbeat_url": None})
         self.worker = BatchWorker(settings, database, self._key, owns_database=not (standing or place.database_url))
+        self.store = self.worker.pipeline.store
 
     def at_the_site(self, operation: Operation[A]) -> A:
         return operation.perform(self.worker.pipeline, Deadline.after(PATIENCE))

@@ -9,6 +9,7 @@ from captcha_pipeline.operations.batch_queries import FindJobs
 from captcha_pipeline.operations.operation import A, Operation
 from captcha_pipeline.store.migrate import NoTables
 from captcha_pipeline_client.backends.backend import Backend, notices
+from captcha_pipeline_client.backends.local import Local
 from captcha_pipeline_client.backends.place import Place
 from captcha_pipeline_client.batches.destination import Destination
 from captcha_pipeline_client.batches.local_destination import LocalDestination
@@ -66,6 +67,8 @@ def _to_look_at(exits: ExitStack, place: Place, settings: Settings) -> Destinati
     backend = exits.enter_context(place.open(settings)) if has_state else _NoState(_name(place))
     destination = Destination(place, _name(place), settings, backend)
     destination.has_records = has_state and _has_tables(backend)
+    if destination.has_records and isinstance(backend, Local):
+        destination.store = backend.pipeline.store
     return destination
 
 

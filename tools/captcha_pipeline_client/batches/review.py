@@ -88,7 +88,7 @@ def _reviews(plan: Plan, rows: list[PlannedRow]) -> Iterator[Review]:
         deadline = Deadline.after(settings.attempt_time)
         try:
             robots.check_robots_txt(settings.targets[name], Url.parse(job.pageurl), deadline)
-            with visits.start(job, name) as visit:
+            with plan.destination.seated(name, deadline), visits.start(job, name) as visit:
                 return visit.page(deadline)
         except Failure as failure:
             if isinstance(failure, Wait):

@@ -15,7 +15,7 @@ from captcha_pipeline.model.delivery import Delivery, Retry
 from captcha_pipeline.model.listener import Change, Listener
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.sites.attachments import Folder, read_checked
-from captcha_pipeline.store import Database, DatabaseUnavailable, sources
+from captcha_pipeline.store import Database, DatabaseUnavailable, NewerSchema, sources
 from captcha_pipeline.store.standby import Standby
 from captcha_pipeline_hosts.local.pullers import Pullers
 from captcha_pipeline_hosts.local.resources import repeating, sweeping
@@ -118,7 +118,7 @@ class BatchWorker(Listener):
     def _drop_dead_letters(self) -> None:
         """A failed job's row is still in its file, so it needs no DLQ."""
         if bodies := [self._dead_letters.popleft() for _ in range(len(self._dead_letters))]:
-            with suppress(DatabaseUnavailable):
+            with suppress(DatabaseUnavailable, NewerSchema):
                 self.take_in(bodies)
 
 
@@ -128,7 +128,7 @@ class _Retried(Collection[str]):
         self._job_ids: list[str] = []
 
     def look(self) -> None:
-        with suppress(DatabaseUnavailable):  # the sweep reports that
+        with suppress(DatabaseUnavailable, NewerSchema):  # the sweep reports that
             rows = self._store.run(Deadline.after(10), sources.retried, self._job_ids)
             for folder in {row["files_dir"] for row in rows} - {None}:
                 self._add_folder(Path(folder))

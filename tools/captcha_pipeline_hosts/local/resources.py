@@ -16,7 +16,7 @@ from captcha_pipeline.config import Settings
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.listener import log, log_unexpected
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline.store import Database, DatabaseUnavailable, Store, upkeep
+from captcha_pipeline.store import Database, DatabaseUnavailable, NewerSchema, Store, upkeep
 from captcha_pipeline.store.migrate import apply_migrations
 from captcha_pipeline_hosts.local.state import DEFAULT_STATE, OnLost, among_hosts, own_state
 
@@ -90,6 +90,8 @@ def sweeping(pipeline: Pipeline) -> AbstractContextManager[None]:
             pipeline.sweep()
         except DatabaseUnavailable as error:
             log.error("database unreachable", extra={"detail": str(error)})
+        except NewerSchema:
+            pass  # the listener has heard of it
         except Exception as error:
             log_unexpected("sweep failed unexpectedly", error)
 
