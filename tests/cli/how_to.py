@@ -19,7 +19,7 @@ FASTER = {"--max-per-minute 30": "--max-per-minute 60000", "up to 30 ": "up to 6
 def follow_how_to(rig, rows, on_stack=None, before=lambda arguments: None):
     """A command must succeed unless its comment says otherwise, and print the lines of the `text` block after it."""
     text = PAGE.read_text().replace("https://portal.example.test/contact", f"{rig.site.url}/recaptcha_v2")
-    for written, here in {"portal-example-test": "127-0-0-1", **FASTER}.items():
+    for written, here in FASTER.items():
         text = text.replace(written, here)
     here, on_aws = text.split("## On AWS")
     _write_workbook(here, rows)
@@ -29,7 +29,7 @@ def follow_how_to(rig, rows, on_stack=None, before=lambda arguments: None):
             for line in block.replace("\\\n", "").splitlines():
                 printed = _run(line, rig, before)
         elif language == "ini":
-            _edit_settings("\nstrict = true\n", f"\nstrict = true\n{block}")
+            _edit_settings("\n[targets.portal]\n", f"\n[targets.portal]\n{block}")
         else:
             assert [line for line in words(block) if line not in words(printed)] == [], printed
 
@@ -37,7 +37,7 @@ def follow_how_to(rig, rows, on_stack=None, before=lambda arguments: None):
 def results_in(path):
     """Each row's result cells, by its id."""
     _title, _header, *rows = openpyxl.load_workbook(path)["Filings"].values
-    return {row[0]: row[-4:] for row in rows}
+    return {row[0]: row[-5:-1] for row in rows}
 
 
 def _write_workbook(page, count):

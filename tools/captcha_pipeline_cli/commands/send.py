@@ -1,6 +1,7 @@
 """send."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -15,7 +16,7 @@ from captcha_pipeline_cli.commands.job_flags import job_flags, open_jobs
 @batch_flags
 @click.option("--wait", is_flag=True, help="Follow the jobs to their end, as --out also does.")
 @click.option("--dry-run", is_flag=True, help="Show the plan and compare the jobs with their forms; send nothing.")
-@options.config
+@click.option("--config", type=Path, metavar="FILE", help="The local settings, for --as and --save-as.")
 @options.stack_only
 @options.as_json
 def send(**flags: Any) -> None:

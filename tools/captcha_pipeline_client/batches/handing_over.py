@@ -1,8 +1,5 @@
 """Hands a plan's rows to their destination, each with a note of where it came from."""
 
-import getpass
-import os
-import socket
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
@@ -16,6 +13,7 @@ from captcha_pipeline_client.batches.chunks import chunks
 from captcha_pipeline_client.batches.open_rows import OpenRows
 from captcha_pipeline_client.batches.planning import Plan
 from captcha_pipeline_client.batches.rows import PlannedRow, Step
+from captcha_pipeline_client.this_user import this_user
 
 
 def withdraw_edited(plan: Plan) -> None:
@@ -77,12 +75,4 @@ class Unsent:
         ]
         folder = printable(str(jobs.attached.folder.root), 4000) if jobs.has_files and not is_queued else None
         name = printable(jobs.path.name, 1000)
-        destination.backend.perform(NoteSources(file=name, started_by=_this_user(), files_dir=folder, rows=sources))
-
-
-def _this_user() -> str:
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        user = str(os.getuid())
-    return printable(f"{user}@{socket.gethostname()}")
+        destination.backend.perform(NoteSources(file=name, started_by=this_user(), files_dir=folder, rows=sources))
