@@ -52,10 +52,11 @@ def test_one_row_is_tried_and_the_rest_are_stopped_and_go_on(make_office, how):
         assert office.filed() == ["n00"]
 
         rig.provider.inject("submit", KeepPending())
+        second_tab = plan(jobs, destination)
         filing = start(plan(jobs, destination), paced=True)
         rig.wait_for(lambda: len(rig.provider.tasks()) == 2)
         with pytest.raises(UserError, match="being filed already"):
-            start(trial)
+            start(second_tab)
         filing.stop()
         rig.provider.finish()
         assert filing.wait(60)
@@ -66,6 +67,17 @@ def test_one_row_is_tried_and_the_rest_are_stopped_and_go_on(make_office, how):
         filing = start(rest, paced=True)
         assert filing.wait(60)
     assert (filing.has_filed_all(), office.filed()) == (True, [f"n{number:02}" for number in range(14)])
+
+
+def test_a_plan_that_another_batch_has_overtaken_repeats_nothing(make_office):
+    office = make_office("run")
+    Path("other.csv").write_text("job_id,name\nother,n00\n")
+    with destination_of(office.rig) as destination:
+        stale = plan(JobFile(Path("other.csv"), SheetMapping(pageurl=office.page)), destination)
+        assert start(plan(sheet(office, 1), destination)).wait(60)
+        with pytest.raises(UserError, match="job other has the same content as job r0"):
+            start(stale)
+    assert office.filed() == ["n00"]
 
 
 def test_a_standing_host_runs_retried_jobs_but_no_stopped_batch_and_shares_its_folder(make_office):
@@ -114,16 +126,15 @@ def test_a_site_that_stays_down_is_given_up_and_the_next_run_tries_again(two_tar
     assert len(rig.results()) == len(rig.site.posts()) == 14
 
 
-def test_unknown_jobs_are_looked_up_even_when_there_is_none_to_run(rig, tmp_path, monkeypatch):
+def test_an_unknown_job_is_looked_up_before_the_filing_ends(rig, tmp_path, monkeypatch):
     monkeypatch.setenv(PASSWORD_ENV, PASSWORD)
     portal = rig.exits.enter_context(SimulatedPortal(rig.provider, steps=1))
     portal.inject("post", Reset(after=True))
-    path = write_jobs(tmp_path, portal.job("a"))
-    for target, state in [(portal.target(), "unknown"), (portal.target(lookup=portal.lookup()), "succeeded")]:
-        rig.table["targets"] = {"portal": target}
-        run(rig, path)
-        assert rig.job("a").state == state
-    assert len(portal.posts()) == 1
+    rig.table["targets"] = {"portal": portal.target(lookup=portal.lookup())}
+    with destination_of(rig) as destination:
+        filing = start(plan(JobFile(write_jobs(tmp_path, portal.job("a"))), destination))
+        assert filing.wait(60)
+    assert ([outcome.reason for outcome in filing.outcomes()], len(portal.posts())) == (["looked_up"], 1)
 
 
 def test_a_shortlist_holds_each_lanes_next_jobs_and_those_that_may_come_back():

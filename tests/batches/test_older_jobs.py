@@ -44,6 +44,8 @@ def test_the_migration_computes_the_digest_where_the_message_is_kept(rig):
     digests = [parse_job(job).id_free_content.digest for job in jobs]
     assert [rig.job(job["job_id"]).content_digest for job in jobs] == digests
 
-    rig.sql("ALTER TABLE captcha_jobs DROP content_digest; DROP TABLE captcha_sources; DROP INDEX captcha_jobs_padded_ids")
+    rig.sql(
+        "ALTER TABLE captcha_jobs DROP content_digest; DROP TABLE captcha_sources; DROP INDEX captcha_jobs_padded_ids"
+    )
     rig.sql((files("captcha_pipeline") / "migrations/0008_batches.sql").read_text().replace("%", "%%"))
     assert [rig.job(job["job_id"]).content_digest for job in jobs] == [digests[0], None, None]

@@ -133,7 +133,7 @@ def test_a_private_column_is_never_posted(make_office, how, strict):
     assert (result.exit_code, office.rig.provider.requests(), office.rig.site.posts()) == (2, [], [])
     assert '"Our notes"' in result.stderr
     assert office.file(sheet, "--ignore", "Our notes").exit_code == 0
-    assert [post.value("Our notes") for post in office.rig.site.posts()] == [None, None]
+    assert [post.value("Our notes") for post in office.rig.site.posts()] == ["", ""]
 
 
 @pytest.mark.parametrize(("strict", "status"), [(True, 1), (False, 2)])

@@ -41,7 +41,10 @@ def results_in(path):
 
 
 def _write_workbook(page, count):
-    header, *shown = ([cell.strip() for cell in row.split("|")] for row in re.findall(r"^\| (.*)\|$", page, re.M))
+    header, *shown = (
+        [cell.strip() for cell in row.split("|")]
+        for row in re.findall(r"^\| (.*)\|$", page.partition("\n## ")[0], re.M)
+    )
     more = [[f"F-{1001 + at}", f"Client {at}", f"c{at}@example.test", "General"] for at in range(len(shown), count)]
     Path("filings.xlsx").write_bytes(by_xlsxwriter([["Filings for March"], header, *shown, *more], merged=["A1:G1"]))
 

@@ -30,6 +30,9 @@ def test_it_names_fields_that_the_form_lacks_and_required_ones_left_empty(site):
     fields = {"a": {"name": "Ada"}, "b": {"nme": "Grace"}, "c": {"name": ""}}
     result = site.dry_run([{"job_id": key, "pageurl": site.url, "fields": value} for key, value in fields.items()])
     assert words(result.stdout) == [
+        "JOBS PLAN NEXT IDS",
+        "3 new starts a, b, c",
+        "",
         "a would send:",
         "LABEL FIELD VALUE",
         "name Ada",

@@ -26,7 +26,7 @@ def empty_folder(tmp_path, monkeypatch):
         ("show a --database-url nonsense", "cannot be read"),
         ("resolve a", "one of --posted, --retry and --not-posted"),
         ("resolve a --posted --retry", "one of --posted, --retry and --not-posted"),
-        ("cancel", "either a job's id or --target"),
+        ("cancel", "either the jobs' ids or --target"),
         ("send jobs.csv --state here", "captcha-pipeline run"),
         ("run jobs.csv --set agree", "write it as NAME=VALUE"),
         ("run jobs.csv --map a=b --map a=c", "given twice"),

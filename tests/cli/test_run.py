@@ -180,3 +180,23 @@ def test_a_second_ctrl_c_still_leaves_whole_results(terminal):
     process.send_signal(signal.SIGINT)
     assert terminal.end(process) == (130, [])
     assert [line.split(",")[2] for line in out.read_text().splitlines()] == ["result.state", "succeeded", "solving"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_leaves_the_results_and_no_copy_or_postgres(terminal, number):
+    site, provider = terminal.rig.site, terminal.rig.provider
+    provider.inject("submit", KeepPending(), times=2)
+    rows = "".join(f"{name},{site.url}/recaptcha_v2,{name}\n" for name in "abcdef")
+    (terminal.folder / "jobs.csv").write_text(f"job_id,pageurl,name\n{rows}")
+    (temporary := terminal.folder / "tmp").mkdir()
+    process = terminal.start("--state", "state", "--out", "out.csv", file="jobs.csv", TMPDIR=str(temporary))
+    provider.wait_for(lambda: len(provider.tasks()) == 2, 60)
+    process.send_signal(number)
+    assert any("in flight" in line for line in process.stderr)
+    provider.finish()
+
+    assert (terminal.end(process)[0], terminal.postgres.is_running) == (1, False)
+    states = [line.split(",")[3] for line in (terminal.folder / "out.csv").read_text().splitlines()[1:]]
+    assert sorted(states) == ["succeeded"] * len(site.accepted()) + ["waiting"] * 4
+    left = {path.name for path in [*terminal.folder.iterdir(), *temporary.iterdir()]}
+    assert left == {"jobs.csv", "out.csv", "pipeline.toml", "state", "tmp"}

@@ -2,13 +2,11 @@
 
 import csv
 import shlex
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from captcha_pipeline.operations.actions import operate
-from captcha_pipeline_cli.commands import run
 from captcha_pipeline_testing.simulators import Reset, Status
 from tests.cli.terminal import command, json_lines, words
 from tests.portals.portal import PASSWORD, PASSWORD_ENV, SimulatedPortal
@@ -40,7 +38,7 @@ def desk(make_rig, tmp_path, monkeypatch):
 
 def results(name="out.csv"):
     with Path(name).open(encoding="utf-8-sig", newline="") as file:
-        return [row[-4:] for row in csv.reader(file)][1:]
+        return [row[-5:-1] for row in csv.reader(file)][1:]
 
 
 def offered(result):
@@ -48,22 +46,11 @@ def offered(result):
     return [shlex.split(line)[1:] for line in result.stderr.splitlines() if line.startswith("  captcha-pipeline")]
 
 
-def test_columns_that_the_form_lacks_are_named_first_and_stop_nothing_without_a_terminal(desk):
+def test_columns_that_the_form_lacks_are_named_with_the_nearest_field(desk):
     rig = desk()
     result = rig.file("job_id,emial,Notes\na,x,\nb,,private\n")
-    before_any_job = result.stderr[: result.stderr.index("solving")]
-    assert "About to start 2 jobs for site" in before_any_job
-    assert 'has no field "emial". The nearest is "Email".\n' in before_any_job
-    assert 'has no field "Notes".\n' in before_any_job
-    assert (result.exit_code, len(rig.site.accepted()), len(rig.site.requests("page"))) == (0, 2, 3)
-
-
-def test_at_a_terminal_a_person_can_say_no(desk, monkeypatch):
-    rig, batch_of = desk(), run.batch_of
-    monkeypatch.setattr(run, "batch_of", lambda *given: replace(batch_of(*given), may_ask=True))
-    assert rig.file("job_id,Notes\na,private\n", input="\n").exit_code == 2
-    assert (rig.provider.requests(), rig.site.posts()) == ([], [])
-    assert rig.file("job_id,Notes\na,private\n", "--ignore", "Notes").exit_code == 0
+    assert all(word in result.stderr for word in ('"emial"', "Email", '"Notes"', "--ignore"))
+    assert (result.exit_code, rig.site.posts(), len(rig.site.requests("page"))) == (2, [], 1)
 
 
 def test_a_look_that_fails_costs_no_job_an_attempt(desk):
@@ -101,30 +88,22 @@ def test_the_commands_that_a_run_offers_finish_the_sheet(desk):
     assert filed == [("a", "y"), ("b", "y"), ("c d", "x"), ("e", "x")]
 
 
-def test_a_row_that_was_filed_and_then_edited_is_not_called_a_failure(desk):
-    rig = desk()
-    rig.site.inject("post", REFUSED, job_id="b")
-    assert json_lines(rig.file("job_id,name\na,x\nb,x\n", "--json"))[1]["site_message"] == "Unknown customer."
-    result = rig.file("job_id,name\na,edited\n", "--out", "out.csv")
-    assert results() == [["succeeded", "already filed, with other content", rig.site.reference("a"), ""]]
-    assert f"a (receipt {rig.site.reference('a')})" in result.stderr
-    assert (result.exit_code, "failed" in result.output, len(rig.site.posts("a"))) == (1, False, 1)
-
-
 def test_after_a_hold_the_edited_rows_are_posted_as_edited_and_limit_starts_no_other(desk):
     rig = desk()
-    sheet = "job_id,name,Notes\n" + "".join(f"{number},x,private\n" for number in range(4))
+    sheet = "job_id,name\n" + "".join(f"{number},x\n" for number in range(4))
     rig.site.robots = "User-agent: captcha-pipeline\nDisallow: /\n"
     result = rig.file(sheet, "--out", "out.csv")
     assert (result.exit_code, results()) == (3, [["waiting", "target_held", "", ""]] * 4)
     assert "site is held: " in result.stderr
-    assert offered(result)[0][:2] == ["run", "jobs.csv"]
+    resume, again = offered(result)
 
     rig.site.robots = None
+    assert (command(*again).exit_code, rig.site.posts()) == (3, [])
+    assert command(*resume).exit_code == 0
     for flags, filed in ((["--limit", "1"], "0"), (["--limit", "2"], "012"), ([], "0123")):
-        assert rig.file(sheet, "--ignore", "Notes", *flags).exit_code == 0
+        assert rig.file(sheet.replace(",x", ",y"), *flags).exit_code == 0
         assert sorted(post.job_id for post in rig.site.posts()) == list(filed)
-    assert not any(post.value("Notes") for post in rig.site.posts())
+    assert {post.value("name") for post in rig.site.posts()} == {"y"}
 
 
 def test_a_site_that_stays_down_ends_the_run_with_its_jobs_waiting(desk):

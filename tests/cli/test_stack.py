@@ -1,30 +1,23 @@
 """Commands with --stack. They share one file, and so one moto."""
 
 import json
+import os
+import signal
 
 import boto3
 import pytest
-from botocore.stub import Stubber
+from botocore.stub import ANY, Stubber
 
-from captcha_pipeline.operations.actions import ACTIONS
-from captcha_pipeline_cli.send import following, sending
+from captcha_pipeline_client.backends import sqs_queue
 from captcha_pipeline_client.backends.stack import Stack
+from captcha_pipeline_client.batches.stack_destination import StackDestination
 from captcha_pipeline_testing.simulators import Refuse, Reset
-from tests.cli.aws import EmulatedStack, create_stack
+from tests.cli.aws import EmulatedStack, create_stack, moto  # noqa: F401
 from tests.cli.how_to import follow_how_to, results_in
 from tests.cli.terminal import command, json_lines, words, write_jobs
 
+pytestmark = pytest.mark.usefixtures("moto")
 DENIED = (403, {"Message": "not authorized"}, {"X-Amzn-ErrorType": "AccessDeniedException"})
-
-
-@pytest.fixture(scope="module", autouse=True)
-def moto(moto_url):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AWS_ENDPOINT_URL", moto_url)
-        # A session parses AWS's service models anew, which would be most of these tests' time.
-        loader = boto3.Session()._session.get_component("data_loader")
-        patch.setattr("botocore.session.create_loader", lambda *_: loader)
-        yield
 
 
 @pytest.fixture
@@ -36,7 +29,7 @@ def stack(make_rig, monkeypatch):
 def stubbed_sqs(monkeypatch):
     client = boto3.client("sqs")
     monkeypatch.setattr(Stack, "_sqs", client)
-    monkeypatch.setattr(sending, "_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(sqs_queue, "PAUSES", (0, 0, 0))
     with Stubber(client) as stubber:
         yield stubber
         stubber.assert_no_pending_responses()
@@ -76,7 +69,7 @@ def batch_reply(taken, refused):
 
 def test_only_the_entries_that_failed_inside_a_200_are_sent_again(stack, stubbed_sqs, tmp_path):
     page = f"{stack.rig.site.url}/turnstile"
-    only_a = [{"Id": "0", "MessageBody": f'{{"job_id":"a","pageurl":"{page}"}}'}]
+    only_a = [{"Id": "0", "MessageBody": f'{{"job_id":"a","pageurl":"{page}"}}', "MessageGroupId": ANY}]
     stubbed_sqs.add_response("send_message_batch", batch_reply({"1": "m-b"}, ["0"]))
     stubbed_sqs.add_response(
         "send_message_batch", batch_reply({"0": "m-a"}, []), {"QueueUrl": stack.queue, "Entries": only_a}
@@ -91,7 +84,8 @@ def test_a_send_that_breaks_off_says_how_far_it_came(stack, stubbed_sqs, tmp_pat
         stubbed_sqs.add_response("send_message_batch", batch_reply(taken, ["0"]))
     result = command("send", write_jobs(tmp_path, stack.rig.site.job("a"), stack.rig.site.job("b")), *stack.flags)
     assert result.exit_code == 1
-    assert "SQS refused job a 3 times: InternalError.\nOnly 1 of 2 jobs were sent." in result.stderr
+    assert "Only 1 of 2 jobs were sent." in result.stderr
+    assert "SQS refused job a 3 times: InternalError." in result.stderr
 
 
 def test_wait_does_not_take_an_old_failure_for_the_end(stack, tmp_path):
@@ -133,7 +127,7 @@ def test_wait_ends_when_the_pipeline_is_paused(stack, tmp_path):
 
 
 def test_wait_ends_when_a_message_left_the_queue_unrecorded(stack, tmp_path, monkeypatch):
-    monkeypatch.setattr(following, "PATIENCE", 0)
+    monkeypatch.setattr(StackDestination, "patience", 0)
     stack.before_invoke = lambda event: stack.take_messages()
     result = command("send", write_jobs(tmp_path, stack.rig.site.job()), *stack.flags, "--wait")
     assert result.exit_code == 1
@@ -144,9 +138,9 @@ def test_wait_ends_when_a_message_left_the_queue_unrecorded(stack, tmp_path, mon
 def test_wait_rides_out_a_short_failure_and_reports_a_long_one(stack, tmp_path, monkeypatch, patience, status):
     def fail_the_first_look(event):
         stack.work()
-        stack.reply_instead = (500, {}, {}) if len(stack.events) == 2 else None
+        stack.reply_instead = (500, {}, {}) if sum(bool(one.get("message_ids")) for one in stack.events) == 1 else None
 
-    monkeypatch.setattr(following, "PATIENCE", patience)
+    monkeypatch.setattr(StackDestination, "patience", patience)
     stack.before_invoke = fail_the_first_look
     result = command("send", write_jobs(tmp_path, stack.rig.site.job()), *stack.flags, "--wait")
     assert (result.exit_code, "the jobs go on" in result.stderr) == (status, bool(status))
@@ -239,38 +233,20 @@ def test_the_how_tos_commands_for_aws_work_as_written(rig, monkeypatch, tmp_path
     assert len(rig.site.accepted()) == 3
 
 
-def test_send_names_unknown_columns_from_the_stack_and_limit_sends_what_has_not_ended(stack, tmp_path):
-    site, sheet, out = stack.rig.site, tmp_path / "jobs.csv", tmp_path / "out.csv"
-    page = f"{site.url}/recaptcha_v2"
-    sheet.write_text("job_id,emial\na,edited\nb,x\nc,x\n")
-    stack.rig.deliver({"job_id": "a", "pageurl": page})
-    stack.before_invoke = lambda event: stack.work()
-    result = command("send", sheet, "--pageurl", page, "--limit", "1", "--out", out, *stack.flags)
-    assert 'has no field "emial". The nearest is "Email".' in result.stderr
-    assert out.read_text("utf-8-sig").splitlines()[1:] == [
-        f'a,edited,succeeded,"already filed, with other content",{site.reference("a")},',
-        f"b,x,succeeded,accepted,{site.reference('b')},",
-        "c,x,waiting,deferred,,",
-    ]
-    assert [post.job_id for post in site.posts()] == ["a", "b"]
+def test_limit_sends_only_what_has_not_ended(stack, tmp_path):
+    jobs = [stack.rig.site.job(name) for name in "abc"]
+    stack.rig.deliver(jobs[0])
+    result = command("send", write_jobs(tmp_path, *jobs), "--limit", "1", *stack.flags)
+    assert [json.loads(message["Body"])["job_id"] for message in stack.take_messages()] == ["b"]
+    assert (result.exit_code, "Past --limit: 1 job." in result.stderr) == (0, True)
 
 
-def test_send_goes_on_when_a_stack_of_an_earlier_release_cannot_compare(stack, tmp_path, monkeypatch):
-    monkeypatch.delitem(ACTIONS, "compare")
-    (tmp_path / "jobs.csv").write_text(f"job_id,pageurl,name\na,{stack.rig.site.url}/turnstile,Ada\n")
-    result = command("send", tmp_path / "jobs.csv", *stack.flags)
-    assert (result.exit_code, len(stack.take_messages()), stack.rig.site.requests()) == (0, 1, [])
-    assert "were not compared" in result.stderr
-
-
-def test_ctrl_c_while_waiting_still_writes_the_results(stack, tmp_path, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(following, "_holds_messages", interrupt)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_while_waiting_still_writes_the_results(stack, tmp_path, number):
+    stack.before_invoke = lambda event: event["action"] == "find_stoppages" and os.kill(os.getpid(), number)
     (tmp_path / "jobs.csv").write_text(f"job_id,pageurl\na,{stack.rig.site.url}/turnstile\n")
     assert command("send", tmp_path / "jobs.csv", "--out", tmp_path / "out.csv", *stack.flags).exit_code == 130
-    assert (tmp_path / "out.csv").read_text("utf-8-sig").endswith(",waiting,deferred,,\n")
+    assert (tmp_path / "out.csv").read_text("utf-8-sig").endswith(",waiting,deferred,,,\n")
 
 
 def test_wait_ends_when_the_jobs_that_are_left_are_held(stack, tmp_path):

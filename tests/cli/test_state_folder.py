@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from captcha_pipeline_cli.run.state_folder import announce_state
+from captcha_pipeline_client.backends.backend import notices
+from captcha_pipeline_client.batches.state_folder import announce_state
 from captcha_pipeline_hosts.local.state import DEFAULT_STATE, own_state
 from tests.cli.terminal import command
 
@@ -15,6 +16,13 @@ def office(tmp_path_factory):
     folder = tmp_path_factory.mktemp("office").resolve()
     with own_state(folder / DEFAULT_STATE):
         return folder
+
+
+@pytest.fixture
+def said(monkeypatch):
+    lines = []
+    monkeypatch.setattr(notices, "info", lambda text, *values: lines.insert(0, text % values))
+    return lines
 
 
 @pytest.fixture(autouse=True)
@@ -32,15 +40,15 @@ def test_a_state_folder_beside_the_jobs_or_the_settings_stops_a_run_that_would_s
     assert f"--state {office / DEFAULT_STATE}\n" in result.stderr
 
 
-def test_a_folder_that_was_asked_for_is_only_called_new(office, capsys):
+def test_a_folder_that_was_asked_for_is_only_called_new(office, said):
     announce_state(DEFAULT_STATE, beside=[office / "jobs.csv"])
-    assert f"{DEFAULT_STATE.resolve()} is new" in capsys.readouterr().err
+    assert f"{DEFAULT_STATE.resolve()} is new" in said.pop()
 
 
-def test_a_folder_that_only_check_has_used_is_new_and_one_that_ran_jobs_is_not(office, capsys, monkeypatch):
+def test_a_folder_that_only_check_has_used_is_new_and_one_that_ran_jobs_is_not(office, said, monkeypatch):
     (DEFAULT_STATE / "postgres").mkdir(parents=True)
     announce_state(None, beside=[Path("jobs.csv")])
-    assert "is new" in capsys.readouterr().err
+    assert "is new" in said.pop()
     monkeypatch.chdir(office)
     announce_state(None, beside=[Path("jobs.csv")])
-    assert capsys.readouterr().err == ""
+    assert said == []

@@ -18,7 +18,8 @@ def next_commands(jobs: JobFile, where: tuple[str, ...]) -> NextCommands:
     given = {
         name: value
         for name, value in context.params.items()
-        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE and name not in ("limit", "retry_failed", "dry_run", "save_as")
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+        and name not in ("limit", "retry_failed", "dry_run", "save_as")
     }
 
     def words(flags: dict[str, Any]) -> str:

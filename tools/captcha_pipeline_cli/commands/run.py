@@ -37,8 +37,8 @@ def run(**flags: Any) -> None:
     from captcha_pipeline_client.backends.place import Place
 
     place = Place(state=flags["state"], database_url=flags["database_url"], config=flags["config"])
-    settings = load_settings(flags["config"])
     with open_jobs(flags) as jobs:
+        settings = load_settings(flags["config"])
         batch = batch_of(jobs, flags, retry_failed=flags["retry_failed"])
         sys.exit((dry_run_file if flags["dry_run"] else run_file)(batch, place, settings))
 

@@ -17,7 +17,9 @@ class Signals:
         self._is_winding_up = False
 
     def __enter__(self) -> "Signals":
-        heeded = [one for one in _SIGNALS if one is not signal.SIGHUP or signal.getsignal(one) != signal.SIG_IGN]  # nohup
+        heeded = [
+            one for one in _SIGNALS if one is not signal.SIGHUP or signal.getsignal(one) != signal.SIG_IGN
+        ]  # nohup
         self._previous = {number: signal.signal(number, self._handle) for number in heeded}
         return self
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.model.job import parse_job
+from captcha_pipeline.model.states import Reason
 from captcha_pipeline.operations.form_comparison import Compare
 from captcha_pipeline.operations.operation import Json
 from captcha_pipeline.store import DatabaseUnavailable
@@ -35,13 +36,16 @@ class _Form:
 class Compared:
     stops: list[Stop] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    just_held: set[str] = field(default_factory=set)  # the targets that this very look found to need a hold
 
 
 def compare_columns(jobs: JobFile, starting: list[PlannedRow], destination: Destination, allow_extra: bool) -> Compared:
     """A form that cannot be read stops nothing where the target is strict: its worker refuses such a column too."""
     compared, looks = Compared(), Counter[str]()
     accepted: set[tuple[str, str]] = set()  # by a form of that target
-    for form in _forms(jobs, starting):
+    forms = _forms(jobs, starting)
+    destination.before_comparing({form.target for form in forms})
+    for form in forms:
         is_strict = destination.settings.targets[form.target].strict
         if allow_extra and not is_strict:
             continue
@@ -82,6 +86,8 @@ def _compare(jobs: JobFile, form: _Form, destination: Destination, compared: Com
         problem = " ".join(str(error).split())
     else:
         problem = answer.problem.detail if answer.problem else ""
+        if answer.problem and answer.problem.reason is Reason.TARGET_HELD:
+            compared.just_held.add(form.target)
         if answer.unknown_fields:
             text = jobs.no_such_fields(form.page, answer.unknown_fields, answer.file_controls)
             compared.stops.append(Stop("columns", text, "" if is_strict else _POST_ANYWAY))

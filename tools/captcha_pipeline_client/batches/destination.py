@@ -41,6 +41,7 @@ class Destination:
     def __init__(self, place: Place, name: str, settings: Settings, backend: Backend) -> None:
         self.place, self.name, self.settings, self.backend = place, name, settings, backend
         self.filings: list[RunningFiling] = []
+        self.filings_started = 0
         self.starting = threading.Lock()
 
     def at_the_site(self, operation: Operation[A]) -> A:
@@ -50,6 +51,12 @@ class Destination:
     def seated(self, target: str, deadline: Deadline) -> AbstractContextManager[None]:
         """No job uses the target's account within this block. Raises Wait."""
         return seats.seated(self.store, target, deadline) if self.store else nullcontext()
+
+    def before_comparing(self, targets: set[str]) -> None:
+        """A plan is about to load these targets' forms."""
+
+    def lift_holds(self, targets: set[str]) -> None:
+        """Those that a new batch may have fixed. A stack's holds are its operator's to lift."""
 
     def prepare(self, rows: list[PlannedRow]) -> None:
         """Before a filing's thread starts. Raises UserError if the rows cannot be filed here."""

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
 from captcha_pipeline.base.errors import UserError
@@ -20,7 +20,7 @@ from captcha_pipeline_client.batches import filing_index
 from captcha_pipeline_client.batches.handing_over import Unsent, withdraw_edited
 from captcha_pipeline_client.batches.obstacles import Obstacle, obstacles_before
 from captcha_pipeline_client.batches.open_rows import OpenRows
-from captcha_pipeline_client.batches.planning import Plan, reread
+from captcha_pipeline_client.batches.planning import Plan, guard_against_repeats, reread
 from captcha_pipeline_client.batches.rows import Kind, PlannedRow, RowOutcome, Step
 from captcha_pipeline_hosts.local.resources import SIGNAL_CHECK, handler_count
 from captcha_pipeline_hosts.local.shortlist import Shortlist
@@ -57,12 +57,18 @@ def start(plan: Plan, *, paced: bool = False, follow: bool = True) -> "Filing":
         destination.filings = [filing for filing in destination.filings if not filing.wait(0)]
         if any(filing.shares_rows_with(starting) for filing in destination.filings):
             raise UserError("Some of these rows are being filed already. Let that batch end, or stop it first.")
+        if plan.filings_before != destination.filings_started:
+            guard_against_repeats(plan)
+            plan.raise_stops()
         destination.prepare(starting)
         withdraw_edited(plan)
-        if destination.is_indexed and (targets := plan.targets.keys() - {""}):
+        targets = plan.targets.keys() - {""}
+        destination.lift_holds(targets - plan.just_held)
+        if destination.is_indexed and targets:
             filing_index.remember(destination.place, {target: plan.origins[target] for target in targets})
         filing = Filing(plan, paced, follow)
         destination.filings.append(filing)
+        destination.filings_started += 1
     return filing
 
 
@@ -78,7 +84,7 @@ class Filing(Listener):
         self._open = OpenRows(self._rows, self._destination.backend, self._shortlist, front=2 * ahead)
         self._unsent = Unsent(plan, self._open, ahead if paced else None)
         self._followed = len(self._open)
-        self._obstacles: dict[Lane | None, Obstacle] = {}
+        self._obstacles: dict[Lane, Obstacle] = {}
         self._uploaded = (0, 0)
         self._error: str | None = None
         self._is_stopping = False
@@ -152,6 +158,10 @@ class Filing(Listener):
         if (change.state.ended and is_nearly_out) or change.reason in _REASONS.values():
             self._news.put(None)
 
+    def schema_is_newer(self, error: Exception) -> None:
+        self._error = str(error)
+        self.stop()
+
     def _file(self) -> None:
         destination, jobs = self._destination, self.plan.jobs
         try:
@@ -218,7 +228,7 @@ class Filing(Listener):
             return True
         is_here = self._destination.runs_jobs_here
         found = obstacles_before(lanes, self._destination.backend.perform(FindStoppages()), gives_up=is_here)
-        self._obstacles = {**found}
+        self._obstacles = found
         # A worker in this process sits a pause out, since the operator means it to go on afterwards.
         blocked = {lane for lane, obstacle in found.items() if not (is_here and obstacle.cause == "paused")}
         if blocked == lanes:
@@ -233,7 +243,8 @@ class Filing(Listener):
         self._open.look_at_all()
         if is_lost := self._open.are_all_unrecorded():
             text = f"The queue is empty, but no worker recorded {counted(len(self._open), 'job')}."
-            self._obstacles[None] = Obstacle("lost", None, text, "Look for them among the dead letters.")
+            lost = Obstacle("lost", None, text, "`dlq` lists the dead letters, and `dlq redrive` sends them again.")
+            self._obstacles = dict.fromkeys(self._open.lanes(), lost)
         return is_lost
 
     def _conclude(self) -> None:

@@ -107,7 +107,9 @@ def _filings(origins: Origins) -> list[_Filing]:
         if not _path().exists():
             return []
         with _index() as index:
-            return [_Filing(*row) for row in index.execute("select * from filings order by at desc") if row[0] in wanted]
+            return [
+                _Filing(*row) for row in index.execute("select * from filings order by at desc") if row[0] in wanted
+            ]
     except (OSError, sqlite3.Error) as error:
         notices.warning("%s cannot be read (%s). It says where you have filed before.", _path(), error)
         return []

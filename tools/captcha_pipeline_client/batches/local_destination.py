@@ -31,7 +31,7 @@ class LocalDestination(Destination):
     ) -> None:
         super().__init__(place, name, settings, Local(database, settings, may_upgrade=True))
         self._key = os.environ.get("CAPTCHAAI_API_KEY", "").strip() if key is None else key
-        self.is_indexed = key is None
+        self.is_indexed, self._is_standing = key is None, standing
         # A machine that shares its settings with a deployment must not run that one's checks as well.
         if not standing or place.database_url:
             settings = settings.model_copy(update={"checks": {}, "notify_url": None, "heartbeat_url": None})
@@ -46,10 +46,15 @@ class LocalDestination(Destination):
             api_key(row.lane.type for row in rows)
         if any(row.step is Step.REPLACE for row in rows):
             self.worker.pipeline.sweep()  # a killed run may have left some of them solving
-        if targets := sorted({row.lane.target for row in rows} - {""}):
-            for stop in self.backend.perform(LiftForRun(targets=targets)).lifted:
-                what = f"the hold on {stop.target}" if stop.target else "the pause"
-                notices.info("Lifted %s: %s", what, stop.detail)
+
+    def before_comparing(self, targets: set[str]) -> None:
+        """A held target's form cannot be loaded. A standing destination's plan may be only a look, and lifts nothing."""
+        if not self._is_standing:
+            self.lift_holds(targets)
+
+    def lift_holds(self, targets: set[str]) -> None:
+        for stop in self.backend.perform(LiftForRun(targets=sorted(targets))).lifted if targets else ():
+            notices.info("Lifted %s: %s", f"the hold on {stop.target}" if stop.target else "the pause", stop.detail)
 
     def running(
         self, jobs: JobFile, rows: list[PlannedRow], shortlist: Shortlist, listener: Listener

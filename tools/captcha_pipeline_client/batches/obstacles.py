@@ -32,7 +32,9 @@ def _obstacle(lane: Lane, stoppages: Stoppages, gives_up: bool) -> Obstacle | No
     if stop := stoppages.held.get(target):
         return Obstacle("held", target, _sentence(f"{target} is held", stop.detail), stop.remedy, stop.needs_resume)
     if gives_up and (stop := stoppages.unreachable.get(target)):
-        return Obstacle("unreachable", target, _sentence(f"{target} still fails, so this run gave up on it", stop.detail))
+        return Obstacle(
+            "unreachable", target, _sentence(f"{target} still fails, so this run gave up on it", stop.detail)
+        )
     return None
 
 

@@ -28,9 +28,11 @@ class Plan:
     choices: Choices
     rows: list[PlannedRow]  # in the file's order
     origins: dict[str, set[str]]  # by target
+    filings_before: int  # how many its destination had started when the plan was begun
     stops: list[Stop] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     left_waiting: list[WaitingJob] = field(default_factory=list)  # at the same targets, and not in this file
+    just_held: set[str] = field(default_factory=set)  # lifting these again would only repeat a refused sign-in
 
     @property
     def counts(self) -> dict[Kind, int]:
@@ -72,7 +74,7 @@ class Plan:
 def plan(jobs: JobFile, destination: Destination, choices: Choices | None = None) -> Plan:
     """It reads the database, and loads a few of the forms. Raises UserError or DatabaseUnavailable."""
     choices, read = choices or Choices(), read_rows(jobs, destination.settings)
-    made = Plan(jobs, destination, choices, read.rows, read.origins)
+    made = Plan(jobs, destination, choices, read.rows, read.origins, destination.filings_started)
     _place_rows(read, destination, choices)
     for row in islice((row for row in made.rows if row.step is not Step.NONE), choices.limit):
         row.starts = True
@@ -83,10 +85,7 @@ def plan(jobs: JobFile, destination: Destination, choices: Choices | None = None
         made.stops += _undeclared(made, read.refusals)
     if destination.has_records:
         made.left_waiting = _left_waiting(made)
-    if destination.has_records and not choices.allow_repeats:
-        repeats = find_repeats(jobs, made.rows, destination.backend)
-        made.stops += [repeat_stop(jobs, made.rows, repeats)] if repeats.twins else []
-        made.notes += repeats.notes
+        guard_against_repeats(made)
     if kept := sum(row.outcome.is_kept for row in made.rows):
         made.notes.append(
             f"{counted(kept, 'row')} came with results that {destination.name} does not know. Such a row keeps them, "
@@ -96,7 +95,15 @@ def plan(jobs: JobFile, destination: Destination, choices: Choices | None = None
         compared = compare_columns(jobs, made.starting, destination, choices.allow_extra_columns)
         made.stops += compared.stops
         made.notes += compared.notes
+        made.just_held = compared.just_held
     return made
+
+
+def guard_against_repeats(made: Plan) -> None:
+    if not made.choices.allow_repeats:
+        repeats = find_repeats(made.jobs, made.rows, made.destination.backend)
+        made.stops += [repeat_stop(made.jobs, made.rows, repeats)] if repeats.twins else []
+        made.notes += [note for note in repeats.notes if note not in made.notes]
 
 
 def reread(rows: list[PlannedRow], destination: Destination) -> None:

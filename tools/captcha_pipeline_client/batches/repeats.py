@@ -83,7 +83,8 @@ class _Search:
         """An earlier release kept only a hash that includes the id. So each row is hashed with each such job's id."""
         if not self._unmatched:
             return
-        most, older = min(MAX_OLDER_HASHES // len(self._unmatched), MAX_OLDER_JOBS), []
+        most = min(MAX_OLDER_HASHES // len(self._unmatched), MAX_OLDER_JOBS)
+        older: list[tuple[bytes, bytes, Twin]] = []
         for twin in self._older_jobs():
             if len(older) == most:
                 self.found.notes.append(

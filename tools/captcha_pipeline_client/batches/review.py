@@ -1,16 +1,15 @@
 """Compares each row with its form, from this machine. It signs in and loads pages, and buys and files nothing."""
 
 import time
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import islice
 
 from captcha_pipeline.base.deadline import Deadline
-from captcha_pipeline.base.plurals import counted
 from captcha_pipeline.base.urls import Url
-from captcha_pipeline.config import Settings, Target
+from captcha_pipeline.config import Target
 from captcha_pipeline.model.failures import Failure, Permanent, Wait
 from captcha_pipeline.model.job import Job, parse_message
 from captcha_pipeline.model.states import Reason, State

@@ -24,7 +24,7 @@ class StackDestination(Destination):
         self._stack = stack
 
     def prepare(self, rows: list[PlannedRow]) -> None:
-        """A stack's holds are its operator's to lift."""
+        """Its workers have their own key."""
 
     def upload(self, jobs: JobFile, rows: list[PlannedRow], on_progress: Callable[[int, int], None]) -> None:
         if jobs.has_files:

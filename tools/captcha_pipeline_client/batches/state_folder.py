@@ -25,7 +25,9 @@ def announce_state(given: Path | None, beside: list[Path]) -> None:
             f"To go on with it, add --state {shlex.quote(str(other))}\n"
             f"To start afresh here all the same, add --state {DEFAULT_STATE}"
         )
-    notices.info("The state folder %s is new, and knows of no earlier post. Keep it for the next run.", folder.resolve())
+    notices.info(
+        "The state folder %s is new, and knows of no earlier post. Keep it for the next run.", folder.resolve()
+    )
     if other:
         notices.info("What %s remembers is not taken into account.", other)
 

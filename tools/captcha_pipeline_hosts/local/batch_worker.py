@@ -57,6 +57,10 @@ class BatchWorker(Listener):
         for listener in list(self._listeners):
             listener.work_available()
 
+    def schema_is_newer(self, error: Exception) -> None:
+        for listener in list(self._listeners):
+            listener.schema_is_newer(error)
+
     def take_in(self, bodies: list[str]) -> list[str]:
         """Records the jobs as a queue's worker would, and returns their message ids. Raises DatabaseUnavailable."""
         pending = deliveries = [Delivery(uuid4().hex, body, can_wait=False) for body in bodies]

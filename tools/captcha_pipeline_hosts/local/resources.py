@@ -59,7 +59,12 @@ def upgrade(database: Database) -> None:
 
 @contextmanager
 def host_database(
-    settings: Settings, state: Path | None, database_url: str | None, on_lost: OnLost | None = None, *, shares: bool = False
+    settings: Settings,
+    state: Path | None,
+    database_url: str | None,
+    on_lost: OnLost | None = None,
+    *,
+    shares: bool = False,
 ) -> Iterator[Database]:
     """The database of a command that runs jobs. `on_lost` hears if its own Postgres dies and cannot be started."""
     if database_url is None:
