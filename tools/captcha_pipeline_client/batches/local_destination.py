@@ -48,7 +48,7 @@ class LocalDestination(Destination):
             self.worker.pipeline.sweep()  # a killed run may have left some of them solving
 
     def before_comparing(self, targets: set[str]) -> None:
-        """A held target's form cannot be loaded. A standing destination's plan may be only a look, and lifts nothing."""
+        """A held target's form cannot be loaded. A console's plan may be only a look, so it lifts nothing."""
         if not self._is_standing:
             self.lift_holds(targets)
 
