@@ -1,8 +1,6 @@
 """The flags that `run` and `send` share."""
 
 import shlex
-import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,14 +8,12 @@ import click
 from captcha_pipeline_cli.commands import options
 
 if TYPE_CHECKING:
-    from captcha_pipeline_cli.run.batch import Batch
     from captcha_pipeline_client.sheets import JobFile
 
 _SAME_IN_A_MAPPING = (
     *("encoding", "id_column", "pageurl", "sheet", "ignore"),
     *("date_format", "files_dir", "hidden_rows"),
 )
-WHERE = ("stack", "profile", "region", "state", "database_url")
 
 
 def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -34,8 +30,8 @@ def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) ->
 
 
 def job_flags(command: options.Command) -> options.Command:
-    """The argument JOBS, how to read it, and what to do with it."""
-    path, folder = click.Path(path_type=Path), click.Path(exists=True, file_okay=False)
+    """The argument JOBS, and how to read it."""
+    folder = click.Path(exists=True, file_okay=False)
     pairs: dict[str, Any] = {"multiple": True, "callback": _pairs}
     flags = [
         options.job_file,
@@ -71,9 +67,6 @@ def job_flags(command: options.Command) -> options.Command:
             help="Whether hidden and filtered rows are jobs. Default: stop if there are any.",
         ),
         click.option("--files-dir", type=folder, metavar="DIR", help="The attachments' folder. Default: the file's."),
-        click.option("--limit", type=click.IntRange(1), metavar="N", help="Start only N jobs that have not ended."),
-        click.option("--out", type=path, metavar="FILE", help="Write the rows with their results, as .xlsx or .csv."),
-        click.option("--yes", is_flag=True, help="Do not ask about columns that the form lacks."),
     ]
     for flag in reversed(flags):
         command = flag(command)
@@ -115,13 +108,3 @@ def _number_format(given: tuple[str, ...]) -> str | dict[str, str]:
     if "" in by_column and len(given) > 1:
         raise click.BadParameter("give one PATTERN for all, or COLUMN=PATTERN for each.", param_hint="--number-format")
     return by_column.get("", by_column)
-
-
-def batch_of(jobs: "JobFile", flags: dict[str, Any]) -> "Batch":
-    from captcha_pipeline_cli.commands.next_commands import next_commands
-    from captcha_pipeline_cli.run.batch import Batch
-    from captcha_pipeline_client.sheets.results_file import ResultsFile
-
-    out = ResultsFile(flags["out"], jobs) if flags["out"] else None
-    may_ask = not flags["yes"] and all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
-    return Batch(jobs, flags["limit"], out, next_commands(jobs, WHERE), may_ask=may_ask, as_json=flags["as_json"])
