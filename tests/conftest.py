@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 pytest_plugins = ["tests.support.aws", "tests.support.postgres", "tests.support.rig"]
 
 AMBIENT = ("AWS_", "CDK_", "PG", "CAPTCHAAI_", "CAPTCHA_PIPELINE_", "POWERTOOLS_", "DATABASE_URL")
@@ -21,3 +23,9 @@ LOOPBACK = {
 for name in [name for name in os.environ if name.startswith(AMBIENT)]:
     del os.environ[name]
 os.environ.update(LOOPBACK)
+
+
+@pytest.fixture(autouse=True)
+def own_index_of_filings(tmp_path_factory, monkeypatch):
+    """`run` remembers in the user's state directory where it has filed. Each test is a new user."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("user-state")))

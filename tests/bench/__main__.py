@@ -13,6 +13,7 @@ import tests.conftest  # noqa: F401 (keeps every client on loopback)
 # come first, because a child's peak memory counts from this process's size.
 PARTS = {
     "job-files": "job_files:measure",
+    "batch-plan": "batch_plan:measure",
     "judging": "judging:measure",
     "cold-start": "cold_start:measure",
     "own-time": "own_time:measure",

@@ -6,12 +6,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from captcha_pipeline.config import Settings
-from captcha_pipeline_cli.output.outcomes import JobOutcome
 from captcha_pipeline_cli.output.printing import note, print_table, say
 from captcha_pipeline_cli.run.plain_log import showing_log
-from captcha_pipeline_client.batches.runner import Runner
+from captcha_pipeline_cli.run.signals import Signals
+from captcha_pipeline_cli.run.watching import watch
+from captcha_pipeline_client.backends.place import Place
+from captcha_pipeline_client.batches import RowOutcome, open_destination, plan, start
 from captcha_pipeline_client.sheets import JobFile
-from captcha_pipeline_hosts.local.resources import host_database
 from captcha_pipeline_testing.simulators import (
     Code,
     Refuse,
@@ -31,6 +32,7 @@ def run_demo() -> int:
     note("The solver and the site are simulated, on this machine: no CAPTCHA is solved and nothing is bought.")
     note("The handler and Postgres are the real ones. Failures show as they happen.")
     with (
+        Signals() as signals,
         SimulatedProvider(solve_time=lambda random: random.uniform(0.4, 0.9)) as provider,
         SimulatedSite(provider) as site,
         TemporaryDirectory(prefix="captcha-pipeline-demo-") as folder,
@@ -44,14 +46,15 @@ def run_demo() -> int:
         )
         with (
             JobFile(path) as jobs,
-            host_database(settings, Path(folder, "state"), None) as database,
+            open_destination(Place(state=Path(folder, "state")), settings, key=provider.key) as destination,
             showing_log(every_change=False),
         ):
-            runner = Runner(jobs, settings, database, provider.key, retry_failed=False)
-            runner.run()
-            results = list(runner.ledger.outcomes())
+            filing = start(plan(jobs, destination))
+            with signals.first_calling(filing.stop):
+                watch(filing)
+            results = filing.outcomes()
         _report(results, provider, site)
-    return 0 if all(result.state.ended for result in results) else 1
+    return 0 if all(result.has_ended for result in results) else 1
 
 
 def _arrange_trouble(provider: SimulatedProvider, site: SimulatedSite) -> list[dict[str, Any]]:
@@ -69,9 +72,9 @@ def _arrange_trouble(provider: SimulatedProvider, site: SimulatedSite) -> list[d
     ]
 
 
-def _report(results: list[JobOutcome], provider: SimulatedProvider, site: SimulatedSite) -> None:
+def _report(results: list[RowOutcome], provider: SimulatedProvider, site: SimulatedSite) -> None:
     """Solves and posts are counted by the simulators, not by the pipeline."""
-    groups: dict[tuple[str, ...], list[JobOutcome]] = {}
+    groups: dict[tuple[str, ...], list[RowOutcome]] = {}
     for number, result in enumerate(results):
         name = "ordinary jobs" if number < _ORDINARY_JOBS else result.job_id
         groups.setdefault((name, result.state, result.reason), []).append(result)

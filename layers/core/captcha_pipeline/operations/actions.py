@@ -8,6 +8,8 @@ from pydantic_core import to_jsonable_python
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.validation import problems_in
 from captcha_pipeline.operations.activity import Activity
+from captcha_pipeline.operations.batch_queries import FindJobs, FindTwins, ListOlderJobs, ListWaiting
+from captcha_pipeline.operations.batch_start import NoteSources, Withdraw
 from captcha_pipeline.operations.check_operations import Checks
 from captcha_pipeline.operations.client_queries import ShowCoverage, ShowOutcome
 from captcha_pipeline.operations.context import Context
@@ -25,6 +27,7 @@ from captcha_pipeline.operations.pauses import Pause, Resume
 from captcha_pipeline.operations.remedies import LiftForRun, LiftJobsHold, LiftKeyPause, LiftSignInHold
 from captcha_pipeline.operations.settings_query import ShowSettings
 from captcha_pipeline.operations.status import Status
+from captcha_pipeline.operations.stoppages import FindStoppages
 from captcha_pipeline.store.decisions import Refused
 
 _OPERATIONS: tuple[type[Operation[Any]], ...] = (
@@ -56,6 +59,13 @@ _OPERATIONS: tuple[type[Operation[Any]], ...] = (
     ListDiscards,
     TryKey,
     ShowSettings,
+    FindJobs,
+    FindTwins,
+    ListOlderJobs,
+    ListWaiting,
+    FindStoppages,
+    NoteSources,
+    Withdraw,
 )
 ACTIONS = {operation.action: operation for operation in _OPERATIONS}
 
