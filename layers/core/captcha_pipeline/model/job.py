@@ -23,6 +23,7 @@ from captcha_pipeline.base.validation import Model, Problem, Selector, printable
 from captcha_pipeline.model.attachments import Files
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.envelopes import BASE64_OBJECT_STARTS, ENCODED_AS_BASE64, envelope_of
+from captcha_pipeline.model.id_free_content import IdFreeContent
 
 MAX_JOB_BYTES = 256 * 1024  # as compact JSON
 MAX_MESSAGE_BYTES = 1024 * 1024  # as sent; SQS's own limit
@@ -203,6 +204,10 @@ class Job(Model):
     @cached_property
     def content_hash(self) -> str:
         return sha256(self._content.encode()).hexdigest()
+
+    @property
+    def id_free_content(self) -> IdFreeContent:
+        return IdFreeContent.of(self._content, self.job_id)
 
 
 class Message(NamedTuple):
