@@ -24,7 +24,8 @@ class Arrival(Enum):
 
 
 def new_record(job: Job, now: datetime) -> Record:
-    return Record(job.job_id, job.content_hash, job.type, now, now, not_after=job.not_after, metadata=job.metadata_json)
+    record = Record(job.job_id, job.content_hash, job.type, now, now, content_digest=job.id_free_content.digest)
+    return record.but(not_after=job.not_after, metadata=job.metadata_json)
 
 
 def receive(
@@ -45,7 +46,7 @@ def receive(
         replaced = (*record.replaced_hashes, record.content_hash)
         record = record.but(replaced_hashes=replaced, content_hash=job.content_hash, not_after=job.not_after)
         record = record.but(type=job.type, doubt_waived=False, first_look=None, lookup_key=None)
-        return _reopen(record, Reason.CORRECTED, message, delivery, at)
+        return _reopen(record.but(content_digest=job.id_free_content.digest), Reason.CORRECTED, message, delivery, at)
 
     is_new = delivery.is_first or delivery.message_id not in record.seen
     if has_just_expired := record.is_leased and record.is_overdue(at.now):

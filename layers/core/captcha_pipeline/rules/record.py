@@ -62,6 +62,7 @@ class Record:
     seq: int | None = None  # order of arrival; None until the row is stored
     rank: int = 0  # a lower one goes first, whatever its seq
     replaced_hashes: tuple[str, ...] = ()
+    content_digest: str | None = None  # of the content without the id; an earlier release kept none
     target: str = ""
     authorization_basis: str = ""
     check_name: str | None = None  # for a run of a scheduled check

@@ -22,6 +22,10 @@ class NewerSchema(Refused):
         )
 
 
+class NoTables(Refused):
+    """The database has never been used."""
+
+
 def apply_migrations(database: Database, patience: float = 10) -> list[str]:
     """Returns the names of the files that it applied, all in one transaction.
 
@@ -35,7 +39,7 @@ def require_current_schema(database: Database, patience: float = 10) -> None:
     applied = database.run(_applied, Deadline.after(patience))
     _refuse_if_newer(applied)
     if not applied:
-        raise Refused(
+        raise NoTables(
             "This database has no tables of captcha-pipeline. Check that it is the right one, or run some jobs first."
         )
     if known_migrations() - applied:
