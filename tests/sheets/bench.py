@@ -16,7 +16,7 @@ import xlsxwriter
 ROWS = 100_000
 MAX_SECONDS = 10
 MAX_MEGABYTES = 200
-WORKBOOK_TARGETS = (15, 400)
+WORKBOOK_TARGETS = (20, 400)
 # In a process of its own, so that the peak is the reader's alone. Linux's getrusage would count the parent's too.
 READER = """
 import pathlib, re, resource, sys, time

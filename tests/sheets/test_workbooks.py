@@ -8,7 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from captcha_pipeline.base.errors import UserError
+from captcha_pipeline_client.sheets.results_file import ResultsFile
 from captcha_pipeline_client.sheets.workbooks import workbook
+from tests.sheets.odd_workbooks import with_parts_renamed
 from tests.sheets.workbooks import (
     CLEAN_CSV,
     NUMBER_ROWS,
@@ -134,6 +136,42 @@ def test_a_sheet_must_be_named_only_if_several_that_are_visible_hold_data(read, 
     assert '"Read me", "May" (hidden).' in refusal(more_sheets(hidden=True), "jobs.xlsx", sheet="June")
 
 
+PLAIN = by_xlsxwriter([["job_id", "n"], ["a", "x_x000D_y\r\nz"]])
+SHEET, BOOK = "xl/worksheets/sheet1.xml", "xl/workbook.xml"
+FILTER = b"""<autoFilter ref="A1:B2">
+<filterColumn colId="1"><customFilters><customFilter val="x"/></customFilters></filterColumn></autoFilter>"""
+
+
+def in_xlsx(part, old, new):
+    assert old in ZipFile(BytesIO(PLAIN)).read(part)
+    return repacked(PLAIN, {part: lambda xml: xml.replace(old, new)})
+
+
+def as_strict(xml):
+    return xml.replace(b"schemas.openxmlformats.org/spreadsheetml/2006/main", b"purl.oclc.org/ooxml/spreadsheetml/main")
+
+
+ODD_BUT_SOUND = {
+    "a part in another case": with_parts_renamed(PLAIN, lambda name: name.replace("sharedS", "SharedS")),
+    "backslashes": with_parts_renamed(PLAIN, lambda name: name.replace("/", "\\")),
+    "no styles": with_parts_renamed(PLAIN, lambda name: None if "styles" in name else name),
+    "state show": in_xlsx(BOOK, b"<sheet ", b'<sheet state="show" '),
+    "a dimension of rows": in_xlsx(SHEET, b'ref="A1:B2"', b'ref="1:4"'),
+    "a dimension that is too small": in_xlsx(SHEET, b'ref="A1:B2"', b'ref="A1"'),
+    "an odd font": in_xlsx("xl/styles.xml", b'family val="2"', b'family val="34"'),
+    "a text filter": in_xlsx(SHEET, b"</sheetData>", b"</sheetData>" + FILTER),
+    "strict": repacked(PLAIN, dict.fromkeys([SHEET, BOOK, "xl/styles.xml", "xl/sharedStrings.xml"], as_strict)),
+    "inline texts": by_xlsxwriter([["job_id", "n"], ["a", "x_x000D_y\r\nz"]], constant_memory=True),
+}
+
+
+@pytest.mark.parametrize("oddity", ODD_BUT_SOUND)
+def test_a_workbook_that_a_spreadsheet_opens_is_read_and_given_back(tmp_path, oddity):
+    jobs = opened(tmp_path / "jobs.xlsx", ODD_BUT_SOUND[oddity])
+    ResultsFile(out := tmp_path / "out.xlsx", jobs).write({"a": ("succeeded",)})
+    assert [job.fields for job in jobs] == [job.fields for job in opened(out)] == [{"n": "x_x000D_y\nz"}]
+
+
 def in_ods(old, new, part="content.xml"):
     return repacked(SAVED["office.ods"], {part: lambda xml: xml.replace(old, new, 1)})
 
@@ -148,6 +186,10 @@ def in_ods(old, new, part="content.xml"):
         (b"<html><table>", "is not a workbook, but HTML"),
         (SAVED["office.xls"][:3000], "is damaged"),
         (SAVED["office.xlsx"][:3000], "is damaged"),
+        (with_parts_renamed(PLAIN, lambda name: None if name == SHEET else name), f"lacks its part {SHEET}"),
+        (in_xlsx(SHEET, b"</sheetData>", b""), "its XML is broken"),
+        (in_xlsx("_rels/.rels", b"workbook.xml", b"workbook.bin"), "binary workbook"),
+        (b"job_id,n\n", "end its name in .csv"),
         (by_xlsxwriter([]), "holds no jobs"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

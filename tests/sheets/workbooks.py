@@ -91,6 +91,35 @@ def by_openpyxl(rows, merged=(), hidden=(), finish=lambda book, sheet: None):
     return content.getvalue()
 
 
+def with_cells(cells, **options):
+    """A job for each (value, format), with that cell in the column n."""
+    return by_xlsxwriter([["job_id", "n"], *([f"r{index}", cell] for index, cell in enumerate(cells))], **options)
+
+
+def furnished(as_table=False):
+    """With what an office adds to a sheet: a filter, a drop-down from another sheet, a chart and a comment."""
+    header = ["job_id", "Kind", "Amount", "Double"]
+
+    def furnish(book, sheet):
+        sheet.write_row(0, 0, header, style := book.add_format({"bold": True, "bg_color": "#FFFF00"}))
+        for line, amount in ((2, 10), (3, 25)):
+            sheet.write_formula(f"D{line}", f"=C{line}*2", None, amount * 2)
+        if as_table:
+            sheet.add_table("A1:D3", {"columns": [{"header": heading, "header_format": style} for heading in header]})
+        else:
+            sheet.autofilter("A1:D3")
+        sheet.freeze_panes(1, 1)
+        sheet.set_column("B:B", 30)
+        sheet.set_column("F:XFD", options={"hidden": True})
+        sheet.data_validation("B2:B3", {"validate": "list", "source": "=Lists!$A$1:$A$2"})
+        sheet.write_comment("B2", "Ask accounts")
+        (lists := book.add_worksheet("Lists")).write_column("A1", ["invoice", "credit"])
+        (chart := book.add_chart({"type": "bar"})).add_series({"values": "=Filings!$C$2:$C$3"})
+        lists.insert_chart("C1", chart)
+
+    return by_xlsxwriter([header, ["R-1", "invoice", 10], ["R-2", "credit", 25]], finish=furnish)
+
+
 def repacked(content, changes):
     """`changes` holds, by a part's name, a function of that part's bytes."""
     packed = BytesIO()
@@ -100,7 +129,7 @@ def repacked(content, changes):
     return packed.getvalue()
 
 
-# Each text is what LibreOffice shows too, less the space that only aligns.
+# Each text is what LibreOffice shows too, less the space that only aligns, and exponents.
 NUMBERS = [
     (420, "00000", "00420"),
     (1234567, "00000", "1234567"),

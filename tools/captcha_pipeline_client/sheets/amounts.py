@@ -6,7 +6,7 @@ from functools import lru_cache
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₺₽]|CHF|EUR|USD|GBP|JPY|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|INR|Fr\.|kr\.?|zł|Kč)"
 _AMOUNT = re.compile(
     rf"(?P<open>\()?(?P<sign>[-\u2212])?(?:{_CURRENCY}\s?(?(sign)|(?P<late_sign>-)?))?"
-    rf"(?P<digits>[0-9](?:[0-9.,'\u2019\s]*[0-9])?)(?:\s?{_CURRENCY})?(?(open)\))"
+    rf"(?P<digits>[0-9](?:[0-9.,'\u2019\s]*[0-9])?)(?P<last_sign>-)?(?:\s?{_CURRENCY})?(?(open)\))"
 )
 _WITH_POINT, _WITH_COMMA = (
     re.compile(
@@ -15,15 +15,17 @@ _WITH_POINT, _WITH_COMMA = (
     )
     for group, point in (",.", ".,")
 )
+_FULL_WIDTH = {ord(char) + 0xFEE0: char for char in "0123456789.,-"}
 _LONGEST = 40
 
 
 def readings(text: str) -> tuple[str | None, str | None]:
     """The plain number if decimals follow a point, and if they follow a comma."""
-    amount = _AMOUNT.fullmatch(text.strip()) if len(text) <= _LONGEST else None
-    if not amount:
+    if len(text) > _LONGEST:
         return None, None
-    sign = "-" if amount["open"] or amount["sign"] or amount["late_sign"] else ""
+    if not (amount := _AMOUNT.fullmatch((text if text.isascii() else text.translate(_FULL_WIDTH)).strip())):
+        return None, None
+    sign = "-" if amount["open"] or amount["sign"] or amount["late_sign"] or amount["last_sign"] else ""
     return _plain_readings(sign, amount["digits"])
 
 

@@ -14,12 +14,7 @@ ERROR_VALUE = re.compile("#(?:" + "|".join(map(re.escape, _ERRORS.split())) + r"
 ROUNDED_NUMBER = (
     "looks like a long number that a spreadsheet has rounded. Format the column as text, and enter its numbers again."
 )
-_DAMAGE = {
-    re.compile(r"-?\d+([.,]\d+)?E\+\d\d+"): ROUNDED_NUMBER,
-    re.compile(
-        "#{3,}"
-    ): "holds only # signs, as a spreadsheet shows what does not fit. Widen the column, and save again.",
-}
+_WITH_EXPONENT = re.compile(r"-?\d+(?:[.,](?P<decimals>\d+))?E\+(?P<exponent>\d{2,3})")
 
 
 def may_hold_damage(row_text: str) -> bool:
@@ -30,4 +25,7 @@ def damage_in(text: str) -> str | None:
     """In words that follow "this cell"."""
     if ERROR_VALUE.fullmatch(text := text.strip()):
         return f"shows the error value {text}. Fix its formula, or empty the cell."
-    return next((why for pattern, why in _DAMAGE.items() if pattern.fullmatch(text)), None)
+    if len(text) >= 3 and not text.strip("#"):
+        return "holds only # signs, as a spreadsheet shows what does not fit. Widen the column, and save again."
+    number = _WITH_EXPONENT.fullmatch(text)
+    return ROUNDED_NUMBER if number and int(number["exponent"]) > len(number["decimals"] or "") else None

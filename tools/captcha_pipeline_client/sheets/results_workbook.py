@@ -13,6 +13,7 @@ from captcha_pipeline_client.sheets.mistakes import refusal
 from captcha_pipeline_client.sheets.result_columns import RESULT_HEADINGS, TOTALS_MARK
 from captcha_pipeline_client.sheets.workbook_sheet import WorkbookSheet
 from captcha_pipeline_client.sheets.workbooks import ods_edits, xlsx_edits, xlsx_writer
+from captcha_pipeline_client.sheets.workbooks.cell_formulas import may_read
 from captcha_pipeline_client.sheets.workbooks.edits import Edits, Parts, write_copy
 from captcha_pipeline_client.sheets.workbooks.sheet import MAX_COLUMNS, Cell, Number, Sheet
 from captcha_pipeline_client.sheets.workbooks.xlsx_package import Package
@@ -35,6 +36,7 @@ class ResultsWorkbook:
         assert jobs.table
         self._table, self._places, self._suffix = jobs.table, places, path.suffix.lower()
         self._source = jobs.table if isinstance(jobs.table, WorkbookSheet) else None
+        self._has_corrections = False
         own_suffix = self._source.workbook.suffix if self._source else None
         self._is_a_copy = own_suffix in (".xlsx", ".xlsm") or own_suffix == self._suffix
         if self._source and self._is_a_copy:
@@ -79,11 +81,14 @@ class ResultsWorkbook:
         return changes
 
     def _corrected(self, source: WorkbookSheet, index: int, at: int, text: str) -> str | Number:
-        if formulas := source.columns.used.intersection(source.sheet.formulas.get(index, ())):
+        formulas = source.sheet.formulas.get(index, {})
+        stale = [column for column, formula in formulas.items() if column == at or may_read(formula, at)]
+        if stale and source.columns.used.intersection(formulas):
             raise UserError(
-                f"{source.mistakes.file_name}, {source.mistakes.place(index + 1, min(formulas) + 1)}: this cell has a "
-                "formula, which only a spreadsheet can calculate again. Correct its row there."
+                f"{source.mistakes.file_name}, {source.mistakes.place(index + 1, stale[0] + 1)}: this cell has a "
+                "formula, which only a spreadsheet can change or calculate again. Correct its row there."
             )
+        self._has_corrections = True
         cells = self._own_cells[index]
         cell = corrected_cell(cells[at] if at < len(cells) else "", text, source.formats_of(at))
         return _kept(cell) if isinstance(cell, str) else cell
@@ -99,7 +104,10 @@ class ResultsWorkbook:
             if self._suffix == ".ods":
                 return ods_edits.changed_parts(source.workbook.archive(), edits)
             package = Package(source.workbook.archive())
-            return xlsx_edits.changed_parts(package, edits, keeps_macros=self._suffix == ".xlsm")
+            keeps_macros = self._suffix == ".xlsm"
+            return xlsx_edits.changed_parts(
+                package, edits, keeps_macros=keeps_macros, recalculates=self._has_corrections
+            )
 
 
 def _with(cells: list[Cell], changes: dict[int, str | Number]) -> list[Cell]:

@@ -1,22 +1,18 @@
 """The [sheets.NAME] tables of the settings file."""
 
 import os
-import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import tomlkit
 from pydantic import TypeAdapter, ValidationError
-from tomlkit.exceptions import TOMLKitError
 
 from captcha_pipeline.base.errors import UserError
-from captcha_pipeline.base.validation import printable, problems_in
+from captcha_pipeline.base.validation import problems_in
 from captcha_pipeline.config import load_settings
 from captcha_pipeline.config.sheet_mapping import MappingName, SheetMapping, folded
+from captcha_pipeline_client.settings_file import replace_table
 from captcha_pipeline_client.sheets.mistakes import quoted, refusal
-from captcha_pipeline_client.sheets.whole_files import replacing
 
 
 def saved_mappings(settings: Path) -> dict[str, SheetMapping]:
@@ -63,47 +59,7 @@ def save_mapping(settings: Path, name: str, mapping: SheetMapping, *, replace: b
         )
     if mapping.files_dir and not Path(mapping.files_dir).is_absolute():
         keys["files_dir"] = Path(os.path.relpath(mapping.files_dir, settings.parent)).as_posix()
-    try:
-        text = settings.read_bytes().decode("utf-8-sig") if settings.exists() else ""
-        with replacing(settings.resolve()) as draft:
-            draft.write_bytes(_with_table(text, name, keys).encode())
-            if settings.exists():
-                shutil.copymode(settings, draft)
-    except OSError as error:
-        raise refusal(settings, f"cannot be written: {error.strerror}.") from None
-    except TOMLKitError as error:
-        raise refusal(settings, f"cannot be edited: {printable(str(error))}. Add the table by hand.") from None
-
-
-def _with_table(text: str, name: str, keys: dict[str, Any]) -> str:
-    document = tomlkit.parse(text)
-    if "sheets" not in document:
-        document["sheets"] = tomlkit.table(is_super_table=True)
-    sheets: Any = document["sheets"]
-    if name not in sheets:
-        sheets[name] = tomlkit.inline_table() if isinstance(sheets, tomlkit.items.InlineTable) else tomlkit.table()
-    _update(sheets[name], keys)
-    written = tomlkit.dumps(document)
-    return re.sub(r"\r?\n", "\r\n", written) if "\r\n" in text else written
-
-
-def _update(table: Any, keys: Mapping[str, Any]) -> None:
-    """Only what differs is touched, so that the comments of the rest stay."""
-    for key in [key for key in table if key not in keys]:
-        del table[key]
-    for key, value in keys.items():
-        if isinstance(value, dict) and isinstance(table.get(key), tomlkit.items.Table):
-            _update(table[key], value)
-        elif table.get(key) != value:
-            table[key] = _inline(value)
-
-
-def _inline(value: Any) -> Any:
-    if not isinstance(value, dict):
-        return value
-    table = tomlkit.inline_table()
-    table.update({key: _inline(item) for key, item in value.items()})
-    return table
+    replace_table(settings, "sheets", name, keys)
 
 
 def _keys_of(mapping: SheetMapping) -> dict[str, Any]:

@@ -29,7 +29,7 @@ class _Sum:
         self.count, self._with_point, self._with_comma = 0, 0.0, 0.0
 
     def add(self, number: tuple[float, float]) -> None:
-        self.count += 1
+        self.count += any(number)
         self._with_point += number[0]
         self._with_comma += number[1]
 
@@ -55,7 +55,8 @@ class Totals:
     def add(self, texts: Sequence[str]) -> bool:
         """True if the row would be the totals, should it be the last."""
         numbers = self._numbers(texts)
-        is_totals = self._adds_up(numbers) and self._is_unlike_a_job(texts)
+        is_no_chance = any(self._sums[at].count > 2 and self._sums[at].equals(one) for at, one in numbers.items())
+        is_totals = is_no_chance or (self._adds_up(numbers) and self._is_unlike_a_job(texts))
         for at, number in numbers.items():
             self._sums[at].add(number)
             self._group_sums[at].add(number)
@@ -96,9 +97,12 @@ class Totals:
         return any(self._sums[at].equals(one) or self._group_sums[at].equals(one) for at, one in numbers.items())
 
     def _is_unlike_a_job(self, texts: Sequence[str]) -> bool:
+        """Amounts of 10, 20 and 30 add up by chance, so a short sheet needs more than that."""
         job_id, labels = texts[self._id_index].strip(), self._labels(texts)
+        if any(is_a_totals_word(label.strip()) for label in labels):
+            return True
         if self._ids_have_digits and _has_digits(job_id):
-            return self._has_a_gap(texts) and not labels and self._rows > 1
+            return self._has_a_gap(texts) and len(labels) <= 1 and self._rows > 1
         if self._ids_have_digits:
             return self._has_a_gap(texts) or self._rows > 1
         is_odd_id = len(job_id) not in self._id_lengths

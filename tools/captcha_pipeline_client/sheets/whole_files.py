@@ -14,10 +14,9 @@ def scratch_folder(beside: Path) -> TemporaryDirectory[str]:
 
 
 @contextmanager
-def replacing(path: Path, *, like: os.stat_result | None = None) -> Iterator[Path]:
+def replacing(path: Path, *, like: os.stat_result) -> Iterator[Path]:
     """Gives a draft to write, which then takes the place of `path` with no more readers. Raises OSError."""
-    limits = [path.stat()] if path.exists() else []
-    limits += [like] if like else []
+    limits = [path.stat(), like] if path.exists() else [like]
     with scratch_folder(path) as folder:
         yield (draft := Path(folder, path.name))
         with draft.open("rb+") as written:

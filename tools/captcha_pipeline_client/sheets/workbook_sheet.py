@@ -10,6 +10,7 @@ from captcha_pipeline.config.sheet_mapping import SheetMapping
 from captcha_pipeline_client.sheets.header import HEADER_WITHIN, Row, header_among
 from captcha_pipeline_client.sheets.mistakes import Mistakes, Record, quoted
 from captcha_pipeline_client.sheets.table import Keep, Role, SheetRow, Table
+from captcha_pipeline_client.sheets.workbooks.cell_formulas import has_a_sum_of_the_cells_above
 from captcha_pipeline_client.sheets.workbooks.cell_text import Formats, show, shown_text
 from captcha_pipeline_client.sheets.workbooks.former_ids import former_text
 from captcha_pipeline_client.sheets.workbooks.sheet import Area, Cell, Number, Sheet, Unreadable, column_letters
@@ -89,7 +90,7 @@ class WorkbookSheet(Table):
         return Formats(date_format, for_all if isinstance(for_all, str) else None)
 
     def _row(self, index: int, cells: list[Cell], formats: list[Formats]) -> SheetRow:
-        is_header = index + 1 == self.header.line
+        is_header, formulas = index + 1 == self.header.line, self.sheet.formulas
         texts, plain, problems = [""] * max(len(formats), len(cells)), {}, {}
         for at, cell in enumerate(cells):
             if type(cell) is str:
@@ -114,7 +115,7 @@ class WorkbookSheet(Table):
             problems,
             is_hidden=index in self.sheet.hidden_rows,
             is_a_tables_totals=index in self.sheet.totals_rows,
-            has_a_sum_formula=index in self.sheet.sum_rows,
+            has_a_sum_formula=index in formulas and has_a_sum_of_the_cells_above(formulas[index], index),
             former_id=self._former_id(cells),
         )
 

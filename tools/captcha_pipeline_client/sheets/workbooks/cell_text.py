@@ -16,6 +16,7 @@ from captcha_pipeline_client.sheets.workbooks.sheet import GENERAL, Cell, Number
 _LONGEST_EXACT = 1e15
 _SIGN = re.compile("^\\D*[-\u2212\u2013(\u25b2\u25b3\u25bc]|[-\u2212\u2013]\\D*$")
 _CODE_OR_PERCENTAGE = re.compile(r"^\D*0\d|\d[-/)]\s*\d|%")  # 00420, 555-1234, 12.5%
+_STANDARD_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _TOO_LONG = "has more than the 15 digits that a spreadsheet keeps. Format the cell as text, and enter it again."
 _UNKNOWN = "has a format that is not read, such as a fraction. Choose a plainer one, or enter it as text."
 _NO_DATE = "is formatted as a date or time, but holds none from March 1900 on. Fix it, or enter it as text."
@@ -87,6 +88,8 @@ def _amount(value: float, text: str, formats: Formats) -> Shown | Unreadable:
     if formats.number and not _CODE_OR_PERCENTAGE.search(text):
         return _in_pattern(value, formats.number)
     if "%" in text:  # a number control might want 12.5 or 0.125
+        return Shown(text)
+    if _STANDARD_NUMBER.fullmatch(text) and float(text) == value:
         return Shown(text)
     digits, number = re.sub(r"\D", "", text).lstrip("0"), Decimal(general(value))
     whole_digits = len(f"{rounded(abs(number), 0):f}".lstrip("0"))

@@ -89,7 +89,7 @@ class _Table:
                 continue
             count = int(attributes[_REPEATED]) if _REPEATED in attributes else 1
             if _FORMULA in attributes:
-                self.sheet.add_formula(top, column, attributes[_FORMULA])
+                self.sheet.formulas.setdefault(top, {})[column] = attributes[_FORMULA]
             if element.tag == _CELL and (cell := self._cell(element, row, column)) != "":
                 if count == 1 and column == len(cells):
                     cells.append(cell)

@@ -13,12 +13,6 @@ MAX_UNPACKED_BYTES = 256 * 1024**2
 DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001  # a sheet's dates have no zone
 DAYS_TO_1904 = 1462  # some workbooks count their days from then
 GENERAL = "General"
-# SUM(C2:C9), OpenDocument's SUM([.C2:.C9]), or SUM(Orders[Amount]), which may be rounded.
-_SUM = re.compile(
-    r"(?:\w+:)?[=+\s]*(?:ROUND\()?(?:SUM\(|SUBTOTAL\([\d.]+[,;]|[\w.]*AGGREGATE\(\d+[,;]\d+[,;])\s*"
-    r"(?:\[?\.?\$?(?P<column>[A-Z]{1,3})\$?\d+:\.?\$?[A-Z]{1,3}\$?(?P<last>\d+)|\w*\[[^][@#.]+\]\)$)",
-    re.IGNORECASE,
-)
 
 
 class Number(NamedTuple):
@@ -61,23 +55,9 @@ class Sheet:
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
     merged: list[Area] = field(default_factory=list)
-    formulas: dict[int, list[int]] = field(default_factory=dict)  # from a row to its columns that hold one
-    sum_rows: set[int] = field(default_factory=set)  # in which a formula adds up the cells above it
+    formulas: dict[int, dict[int, str]] = field(default_factory=dict)  # by row and column; empty if we cannot read it
     totals_rows: set[int] = field(default_factory=set)  # that a table marks as its totals
     widths: dict[int, float] = field(default_factory=dict)  # in characters
-
-    def add_formula(self, row: int, column: int, formula: str) -> None:
-        self.formulas.setdefault(row, []).append(column)
-        if _adds_up_the_cells_above(formula, row, column):
-            self.sum_rows.add(row)
-
-
-def _adds_up_the_cells_above(formula: str, row: int, column: int) -> bool:
-    if not (match := _SUM.match(formula)):
-        return False
-    if match["column"] is None:
-        return True
-    return match["column"].upper() == column_letters(column) and int(match["last"]) <= row
 
 
 Wanted = Callable[[str, bool], bool]  # takes a sheet's name, and whether it is hidden

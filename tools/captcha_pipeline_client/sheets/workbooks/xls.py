@@ -39,7 +39,7 @@ def read_sheets(content: bytes, wanted: Wanted) -> Iterator[Sheet]:
             rows = [[_cell(cell, formats[cell.xf_index], book.datemode) for cell in row] for row in source.get_rows()]
             sheet = _layout(source)
             for formula in formulas:
-                sheet.add_formula(formula.row, formula.column, formula.text)
+                sheet.formulas.setdefault(formula.row, {})[formula.column] = formula.text
                 if formula.is_unsaved:
                     rows[formula.row][formula.column] = UNSAVED
             sheet.rows = [(index, cells) for index, cells in enumerate(rows) if any(cell != "" for cell in cells)]

@@ -97,6 +97,7 @@ class _SheetReader:
         # Libraries that cannot calculate save 0 for each formula, and ask the spreadsheet to do it on opening.
         self._is_uncalculated = any(one.get("fullCalcOnLoad") in _TRUE for one in package.book.iterfind("{*}calcPr"))
         self._rows: dict[int, list[Cell]] = {}
+        self._filled_down: dict[tuple[str, int], str] = {}
         self._width = self._characters = 0
 
     def read(self, part: str) -> Sheet:
@@ -145,7 +146,7 @@ class _SheetReader:
         elif kind == "str" and value:
             value = unescape(value)
         if (formula := element.find(_FORMULA)) is not None:
-            self._sheet.add_formula(parsed["row"] - 1, parsed["column"] - 1, formula.text or "")
+            self._add_formula(formula, parsed["row"] - 1, parsed["column"] - 1)
             gives_empty_text = kind in ("str", "inlineStr") and len(element) > 1
             if (value is None and not gives_empty_text) or (self._is_uncalculated and value == 0 and kind != "b"):
                 return UNSAVED
@@ -161,6 +162,13 @@ class _SheetReader:
             days = to_excel(value)  # type: ignore[no-untyped-call]
             return Number(days, _ISO_FORMATS[type(value)] if code == GENERAL else code)
         return Number(float(value) + (DAYS_TO_1904 if self._counts_from_1904 and is_date(value, code) else 0), code)
+
+    def _add_formula(self, formula: Element, row: int, column: int) -> None:
+        """A formula that was filled down is saved only in its first cell, and refers to the same columns."""
+        text = formula.text or ""
+        if (number := formula.get("si")) is not None:
+            text = self._filled_down.setdefault((number, column), text)
+        self._sheet.formulas.setdefault(row, {})[column] = text
 
 
 def _is_hidden(row_or_column: Element, size: str) -> bool:

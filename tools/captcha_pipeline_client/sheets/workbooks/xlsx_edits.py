@@ -37,7 +37,7 @@ _WITH_MACROS = b"application/vnd.ms-excel.sheet.macroEnabled.main+xml"
 _WITHOUT_MACROS = b"application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml"
 
 
-def changed_parts(package: Package, edits: Edits, *, keeps_macros: bool) -> Parts:
+def changed_parts(package: Package, edits: Edits, *, keeps_macros: bool, recalculates: bool) -> Parts:
     """Raises Unusable."""
     part = next(sheet.part for sheet in package.sheets() if sheet.name == edits.sheet)
     try:
@@ -46,6 +46,8 @@ def changed_parts(package: Package, edits: Edits, *, keeps_macros: bool) -> Part
         raise Unusable(NOT_EDITABLE) from None
     texts[part] = _SheetEditor(texts[part], edits, counts_from_1904(package)).edited()
     texts[package.book_part] = _NAME.sub(lambda name: _wider_filter_name(name, edits), texts[package.book_part])
+    if recalculates:  # Excel calculates a workbook again if an older release did so last
+        texts[package.book_part] = re.sub(r'(?<= calcId=")\d+', "0", texts[package.book_part])
     for table in package.tables(part):
         texts[table] = _TABLE.sub(lambda element: _wider_table(element, edits), texts[table])
     changed: Parts = {package.stored_name(name): text.encode() for name, text in texts.items()}
@@ -69,7 +71,7 @@ class _SheetEditor:
 
     def _edited_row(self, row: re.Match[str]) -> str:
         self._row = int(float(attribute(row["start"], "r") or self._row + 2)) - 1
-        if not (values := self._edits.cells.get(self._row)):
+        if (values := self._edits.cells.get(self._row)) is None:
             return row[0]
         self._unwritten.discard(self._row)
         cells: dict[int, str] = {}
