@@ -59,6 +59,32 @@ def set_keys(path: Path, table_path: tuple[str, ...], values: Mapping[str, Any])
         _write(path, tomlkit.dumps(document))
 
 
+def replace_table(path: Path, group: str, name: str, values: Mapping[str, Any]) -> None:
+    """[group.name] then holds these values and no others. The file is made if it is missing."""
+    with _ONE_CHANGE_AT_A_TIME:
+        document: Any = tomlkit.parse(text := _read(path) if path.exists() else "")
+        if name not in document.get(group, {}) and not isinstance(document.get(group), InlineTable):
+            lines = "".join(f"{toml_key(key)} = {toml_value(value)}\n" for key, value in values.items())
+            _write(path, f"{text.rstrip()}\n\n[{group}.{toml_key(name)}]\n{lines}".lstrip())
+            return
+        try:
+            _update(document[group].setdefault(name, tomlkit.inline_table()), values)
+        except (TOMLKitError, ValueError) as error:
+            raise UserError(f"Cannot change {group}.{name} in {path}: {error}.") from None
+        _write(path, tomlkit.dumps(document))
+
+
+def _update(table: Any, values: Mapping[str, Any]) -> None:
+    """Only what differs is touched, so that the comments of the rest stay."""
+    for key in [key for key in table if key not in values]:
+        del table[key]
+    for key, value in values.items():
+        if isinstance(value, Mapping) and isinstance(table.get(key), Table):
+            _update(table[key], value)
+        elif table.get(key) != value:
+            _put(table, key, tomlkit.value(toml_value(value)))
+
+
 def written_value(path: Path, table_path: tuple[str, ...], key: str) -> Any:
     """As the file gives it, without defaults. None if it is not there."""
     found = tomlkit.parse(_read(path)).unwrap()
