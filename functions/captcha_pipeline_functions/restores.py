@@ -48,4 +48,4 @@ class RestoreGuard:
 
     @cached_property
     def _ssm(self) -> Any:
-        return boto3.Session().client("ssm", config=_PATIENCE)
+        return boto3.client("ssm", config=_PATIENCE)

@@ -13,6 +13,10 @@ from captcha_pipeline_cdk.logs import log_group
 from captcha_pipeline_cdk.network import Network
 from captcha_pipeline_cdk.review import acknowledge
 
+# The smallest sizes that hold the largest page and reply. `python -m tests.functions.memory` measures the peaks.
+MEMORY_MB = 512
+MEMORY_MB_WITH_FILES = 640
+
 _NETWORK_INTERFACE_ACTIONS = [
     "ec2:AssignPrivateIpAddresses",
     "ec2:CreateNetworkInterface",
@@ -61,7 +65,7 @@ class Function(Construct):
             runtime=code.runtime,
             architecture=code.architecture,
             environment=code.environment,
-            memory_size=shared.aws.memory_mb,
+            memory_size=shared.aws.memory_mb or (MEMORY_MB_WITH_FILES if shared.aws.attachments else MEMORY_MB),
             timeout=Duration.seconds(timeout),
             reserved_concurrent_executions=reserved_concurrency,
             recursive_loop=recursive_loop,

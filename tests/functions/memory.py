@@ -17,6 +17,7 @@ import boto3
 import tests.conftest  # noqa: F401, since it keeps the AWS clients on loopback
 from captcha_pipeline.http.session import MAX_REPLY_BYTES
 from captcha_pipeline.model.attachments import MAX_ATTACHED_BYTES
+from captcha_pipeline.sites.html.parsing import MAX_PARTS
 from captcha_pipeline_testing.simulators import SimulatedProvider, SimulatedSite, Status
 from captcha_pipeline_testing.simulators.pages import thanks_page
 from tests.infra.host import database_secret, write_settings
@@ -24,14 +25,15 @@ from tests.support.aws import moto_server
 from tests.support.postgres import FAST, PrivatePostgres, free_port
 
 ROW = '<tr class="row"><td><a href="/orders/1042">Order 1042</a></td><td>Zoë’s goods, 12.50 €</td></tr>\n'  # noqa: RUF001
-SHAPES = {  # what fills the form
-    "50 kB": ("<table>", ROW, 50_000),
-    "table": ("<table>", ROW, MAX_REPLY_BYTES),
-    "script": ("<script>", 'var a = "😀 text";\n', MAX_REPLY_BYTES),
-    "options": ("<select name=many>", '<option value="1042">Order 1042</option>', MAX_REPLY_BYTES),
-    "inputs": ("", '<input type="hidden" name="n" value="1042">', MAX_REPLY_BYTES),
-    "bare tags": ("", "<p>a", MAX_REPLY_BYTES),
-    "attributes": ("", "<br a b c d e f g h i j k l m n o p q r s t u v w x y z>", MAX_REPLY_BYTES),
+SCRIPT = 'var a = "😀 text";\n'  # one such letter makes Python hold the whole page at four bytes a letter
+SHAPES = {  # what fills the form: its start, the piece that repeats, its elements and attributes, and its end
+    "50 kB": None,
+    "script": ("", "", 1, ""),
+    "table": ("<table>", ROW, 6, "</table>"),
+    "options": ("<select name=many>", '<option value="1042">Order 1042</option>', 2, "</select>"),
+    "inputs": ("", "<input name=n>", 2, ""),
+    "bare tags": ("", "<p>a", 1, ""),
+    "attributes": ("", "<br a b c d e f g h i>", 10, ""),
 }
 WORKER = """
 import json, re, sys, time, types
@@ -49,13 +51,17 @@ print(json.dumps({"peak": peak, "seconds": time.process_time() - began}))
 """
 
 
-def filling(start, unit, size):
-    ending = start.partition(" ")[0].replace("<", "</").removesuffix(">") + ">" if start else ""
-    return start + unit * ((size - 2000) // len(unit.encode())) + ending
+def filling(shape):
+    """As many pieces as the parser takes, and then a script up to the largest reply."""
+    if shape is None:
+        return f"<table>{ROW * 500}</table>"
+    start, piece, parts, end = shape
+    html = start + piece * int(MAX_PARTS * 0.98 / parts) + end
+    return f"{html}<script>{SCRIPT * ((MAX_REPLY_BYTES - 3000 - len(html.encode())) // len(SCRIPT.encode()))}</script>"
 
 
 def measure(name, with_files, site, environment):
-    html = filling(*SHAPES[name])
+    html = filling(SHAPES[name])
     site.more_controls = ('<input type="file" name="scan">' if with_files else "") + html
     site.clear()
     site.inject("post", Status(200, thanks_page("R").replace("</body>", html + "</body>"), after=True), times=None)

@@ -16,6 +16,7 @@ EVENTS = Path(__file__).parents[2] / "events"
 
 
 def sample(name, site):
+    site.more_controls = '<select name="topics" multiple><option>a<option>b</select>'
     text = (EVENTS / name).read_text().replace("https://app.example.test/contact", f"{site.url}/recaptcha_v2")
     return json.loads(text.replace("SITE_KEY", FORMS["recaptcha_v2"].sitekey))
 

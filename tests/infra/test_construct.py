@@ -44,6 +44,10 @@ def test_both_sit_in_the_private_subnets_of_the_apps_vpc_and_migrate_once_those_
     assert all(routes <= set(pair.resources[name]["DependsOn"]) for name in ours)
 
 
+def test_a_pipeline_with_attachments_has_the_memory_for_them(pair):
+    assert {each["MemorySize"] for each in pair.all("Function") if "VpcConfig" in each} == {640}
+
+
 def test_a_sender_can_send_and_upload_to_its_pipeline_and_read_nothing(pair):
     [role] = [name for name in pair.ids("Role") if name.startswith("Backend")]
     queue, bucket = (target(pair.outputs[key]) for key in ("FormsQueueUrl", "FormsAttachmentsBucket"))

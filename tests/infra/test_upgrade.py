@@ -11,7 +11,7 @@ MAY_CHANGE = {
     "AWS::CloudWatch::Alarm": {"AlarmDescription"},
     "AWS::CloudWatch::Dashboard": {"DashboardBody"},
     "AWS::IAM::Policy": {"PolicyDocument"},
-    "AWS::Lambda::Function": {"Code", "Description", "Environment", "MemorySize"},
+    "AWS::Lambda::Function": {"Code", "Description", "Environment"},
     "AWS::Lambda::LayerVersion": {"Content"},
     "Custom::Trigger": {"HandlerArn"},
 }

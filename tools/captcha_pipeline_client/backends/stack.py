@@ -25,8 +25,7 @@ from captcha_pipeline.operations.settings_query import ShowSettings
 from captcha_pipeline.sites.attachments import read_checked
 from captcha_pipeline.store import DatabaseUnavailable
 from captcha_pipeline.store.decisions import Refused
-from captcha_pipeline_client.backends.aws_errors import NOT_READY, explained
-from captcha_pipeline_client.backends.aws_errors import USUAL as USUAL
+from captcha_pipeline_client.backends.aws_errors import NOT_READY, USUAL, explained
 from captcha_pipeline_client.backends.backend import Backend, notices
 from captcha_pipeline_client.backends.bucket import UploadBucket
 from captcha_pipeline_client.backends.job_queue import Accepted, Outgoing
@@ -61,9 +60,9 @@ class Stack(Backend):
         return self._outputs.get(key)
 
     def required(self, key: str) -> str:
-        if key not in self._outputs:
+        if not (value := self.output(key)):
             raise UserError(f"{self.name} has no output {key}. Deploy it again with this release, {__version__}.")
-        return self._outputs[key]
+        return value
 
     def sqs_client(self) -> "SQSClient":
         return self._sqs
@@ -134,16 +133,6 @@ class Stack(Backend):
         pages = self.session.client("sns", config=USUAL).get_paginator("list_subscriptions_by_topic")
         listed = pages.paginate(TopicArn=self.required("AlarmTopic")).search("Subscriptions[].SubscriptionArn")
         return sum(arn.startswith("arn:") for arn in listed)  # the others say "PendingConfirmation" or "Deleted"
-
-    @explained()
-    def send_batch(self, bodies: list[str]) -> tuple[dict[int, str], dict[int, str]]:
-        """By position: the message ids of the entries that SQS took, and the error codes of the others."""
-        reply = self._sqs.send_message_batch(
-            QueueUrl=self._outputs["QueueUrl"],
-            Entries=[{"Id": str(index), "MessageBody": body} for index, body in enumerate(bodies)],
-        )
-        taken = {int(entry["Id"]): entry["MessageId"] for entry in reply.get("Successful", [])}
-        return taken, {int(entry["Id"]): entry["Code"] for entry in reply.get("Failed", [])}
 
     def queue_depths(self) -> dict[str, int]:
         """SQS's estimates, which can lag by a minute."""
