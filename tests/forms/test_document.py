@@ -39,7 +39,7 @@ def test_a_page_that_is_nested_too_deeply_is_refused(name):
 
 @pytest.mark.parametrize("name", TOO_MUCH)
 def test_a_page_that_would_not_fit_in_memory_is_refused(name):
-    with pytest.raises(Permanent, match=r"more than (400,000 elements and|5,000) attributes"):
+    with pytest.raises(Permanent, match=r"more than (250,000 elements and|5,000) attributes"):
         Document(TOO_MUCH[name]).select("p")
 
 

@@ -63,7 +63,13 @@ class AwsSettings(Model):
 
     python: Literal["3.11", "3.12", "3.13", "3.14"] = Field(default="3.13", description="The functions' Python.")
     architecture: Literal["arm64", "x86_64"] = Field(default="arm64", description="The functions' processor.")
-    memory_mb: int = Field(default=512, ge=256, le=10_240, strict=True, description="Each function's memory.")
+    memory_mb: int | None = Field(
+        default=None,
+        ge=256,
+        le=10_240,
+        strict=True,
+        description="Each function's memory: 512, or with attachments 640.",
+    )
     reserve_concurrency: StrictBool = Field(
         default=True, description="Reserves the worker's concurrency, which a new account's quota does not allow."
     )

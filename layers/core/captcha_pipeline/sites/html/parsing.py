@@ -8,7 +8,7 @@ from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.states import Reason
 
 MAX_DEPTH = 5000  # Chromium stops nesting at 512
-MAX_PARTS = 400_000  # elements and attributes, so that a page and its reply fit a worker of 512 MB
+MAX_PARTS = 250_000  # elements and attributes, so that a page and its reply fit a worker of 512 MB
 MAX_ATTRIBUTES = 5000  # of one tag
 _MAX_STEPS = 50_000 * MAX_DEPTH  # tags times their depth: about a second
 _SURELY_SHORT = 100_000  # characters
