@@ -8,7 +8,7 @@ from captcha_pipeline.config import Settings
 from tests.forms.site import reply, reset
 from tests.promises.stage import Stage
 
-SITES = 100
+SITES = 120
 NOTE = "Was it successful? Try again if not. Please review"  # the job's own value, which sites repeat
 BEFORE_ANY_APPLICATION = (401, 405, 411, 413, 414, 415, 431)
 STATUSES = (
@@ -41,7 +41,7 @@ NOISE = (
     "<p>Please review our terms.</p>",
     "<h1>Error</h1>",
     "{form}",
-    "{form}",
+    "<p>Please review the copy that we mailed.</p>{form}",
 )
 
 
@@ -58,7 +58,7 @@ class DrawnSite:
         self.location = chance.choice(["/orders/new", "/orders/login", "/elsewhere", "/missing", *own])
         parts = chance.sample(NOISE, chance.randint(0, 3))
         if self.stores and self.status in (400, 422):  # with the form, these two are a refusal
-            parts = [part for part in parts if part != "{form}"]
+            parts = [part.replace("{form}", "") for part in parts]
         if chance.random() < 0.6:
             parts.append("<p class=done>It was successful.</p>" if self.stores else "<p class=bad>Try again.</p>")
         self.page, self.is_cut_off, self.has_flash = "".join(parts), chance.random() < 0.05, False
@@ -105,7 +105,11 @@ def test_no_drawn_site_is_filed_at_twice_or_judged_against_its_record(make_rig, 
     rig.table["targets"] = {name: common | one.rules | {"paths": [f"/{name}/"]} for name, one in drawn.items()}
     rig.settings = Settings.model_validate(rig.table)
     job = {"type": "none", "fields": {"note": NOTE}}
-    Stage(rig).run(*(job | {"job_id": name, "pageurl": f"{site.origin}/{name}/orders/new"} for name in drawn))
+    stage = Stage(rig)
+    for name in drawn:
+        stage.send(job | {"job_id": name, "pageurl": f"{site.origin}/{name}/orders/new"})
+        stage.drain()
+    stage.finish()
 
     states = dict(rig.sql("SELECT job_id, state FROM captcha_jobs"))
     allowed = {"succeeded": (1,), "failed": (0,), "unknown": (0, 1)}
