@@ -4,6 +4,7 @@ from captcha_pipeline_cli.views import questions
 from captcha_pipeline_testing.simulators import SimulatedProvider
 from tests.forms.site import Site, running
 from tests.portals.portal import SimulatedPortal
+from tests.set_up.desk import Desk
 
 
 @pytest.fixture(autouse=True)
@@ -27,3 +28,8 @@ def portal():
 @pytest.fixture
 def at_a_terminal(monkeypatch):
     monkeypatch.setattr(questions, "at_a_terminal", lambda: True)
+
+
+@pytest.fixture
+def desk(site, migrated_conninfo):
+    return Desk(site, migrated_conninfo)

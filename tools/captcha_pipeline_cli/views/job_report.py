@@ -12,8 +12,12 @@ from captcha_pipeline.base.plurals import counted
 from captcha_pipeline.base.validation import printable
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.operations.job_queries import JobSummary, List, LookupProgress, Rejection, Show
+from captcha_pipeline.operations.kept_replies import JobReply, Replies
+from captcha_pipeline.operations.kept_values import JobValues, KeptValues
 from captcha_pipeline.operations.operation import Json
 from captcha_pipeline_cli.output.printing import moment, note, print_csv, print_json, print_table, say
+from captcha_pipeline_cli.views.form_report import command_line
+from captcha_pipeline_cli.views.record_report import print_values
 from captcha_pipeline_client.backends.backend import pages
 from captcha_pipeline_client.backends.place import Place
 
@@ -31,9 +35,15 @@ _MAX_RULES_COUNTED, _MAX_RULES_SHOWN = 1000, 3
 
 
 def show(place: Place, job_id: str, *, as_json: bool) -> None:
-    report = place.perform(Show(job_id=job_id))
+    kept, posted = None, None
+    with place.open(place.settings_if_any()) as backend:
+        report = backend.perform(Show(job_id=job_id))
+        if report.job and report.job.state in _NEXT_STEPS:
+            [posted] = backend.perform(Replies(job_ids=[job_id])).jobs
+        if report.job and report.job.state is State.UNKNOWN:
+            kept = backend.perform(JobValues(job_ids=[job_id])).jobs.get(job_id)
     if as_json:
-        print_json(report.as_json())
+        print_json(report.as_json() | (kept.model_dump(include={"values", "lookup_url"}) if kept else {}))
         return
     if job := report.job:
         shown = job.as_json() | {"opened_at": moment(job.opened_at), "changed_at": moment(job.changed_at)}
@@ -51,10 +61,20 @@ def show(place: Place, job_id: str, *, as_json: bool) -> None:
         ]
         print_table(steps, ("at", "state", "reason", "attempts", "seconds", "detail"))
     print_rejections(report.rejections)
-    if job and job.state in _NEXT_STEPS:
+    if kept:
+        _print_kept(kept)
+    if job and posted:
         say()
-        say(_AFTER_INVALID if job.reason is Reason.POST_INVALID else _NEXT_STEPS[job.state])
-        _print_suggestion(job)
+        _print_advice(job, posted)
+
+
+def _print_kept(kept: KeptValues) -> None:
+    if kept.values:
+        say()
+        say("Its values, to search the site's records for:")
+        print_values(kept.values)
+    if kept.lookup_url:
+        say(f"Its lookup page: {kept.lookup_url}")
 
 
 def _looks(lookup: LookupProgress) -> str:
@@ -62,12 +82,19 @@ def _looks(lookup: LookupProgress) -> str:
     return f"{counted(lookup.looks, 'look')}, {upcoming}. At {moment(lookup.looked_at)}: {lookup.finding}"
 
 
-def _print_suggestion(job: JobSummary) -> None:
+def _print_advice(job: JobSummary, posted: JobReply) -> None:
+    if posted.check_name:
+        say(f"This was a run of a check, and stays as it ended. See: {command_line('checks', posted.check_name)}")
+    else:
+        say(_AFTER_INVALID if job.reason is Reason.POST_INVALID else _NEXT_STEPS[job.state])
+    if posted.reply and job.matched == "neither":
+        say(f"No rule matched the reply. To say what it means, and save the rule: {command_line('learn', job.job_id)}")
     if rule := job.suggested_rule:
-        say(f"No rule matched the reply. So that the next one is recognised, put under [targets.{job.target}]:")
+        say(f"To write the rule yourself, put under [targets.{job.target}]:")
         if (job.http_status or 0) < 400:
             say(f"  success = {rule}  # if this reply means that the site has the post")
         say(f"  invalid = {rule}  # if it means that the site refused the job's data")
+        say(f"  failure = {rule}  # if it means that nothing is filed, and another attempt may work")
 
 
 def print_rejections(rejections: list[Rejection]) -> None:

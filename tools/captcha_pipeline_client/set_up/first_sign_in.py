@@ -47,7 +47,7 @@ def sign_in_once(
 
     addresses = list(dict.fromkeys([address, Url.parse(sign_in.pageurl)]))
     for url in filter(target.allows, addresses):
-        robots.require_welcome(target, url, deadline)
+        robots.check_robots_txt(target, url, deadline)
     outside = [load(Fetcher(target), url) for url in addresses]
     attempt = SignInAttempt(target, sign_in, http_timeout)
     attempt.prepare(password.strip(), deadline)

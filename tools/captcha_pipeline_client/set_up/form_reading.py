@@ -17,6 +17,7 @@ from captcha_pipeline.operations.form_check import FormCheck
 from captcha_pipeline.operations.form_description import FormDescription
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.judging.answer import leads_to
+from captcha_pipeline.sites.judging.suggested_rules import MARKED_INVALID
 from captcha_pipeline.sites.robots import Robots
 from captcha_pipeline.sites.sign_in_ledger import SIGN_IN_HOLD
 from captcha_pipeline.sites.site_session import ACCEPT_PAGES, Fetcher, require_success
@@ -27,9 +28,6 @@ from captcha_pipeline_client.set_up.declaration import declarable_page
 from captcha_pipeline_client.set_up.first_sign_in import sign_in_once
 from captcha_pipeline_client.set_up.sign_in_signs import has_sign_in_form, sign_in_link
 from captcha_pipeline_client.settings_file import set_keys
-
-# The standard sign of refused data. A widget is marked so for its token, which says nothing of the data.
-_MARKED_INVALID = {"selector": '[aria-invalid="true"]:not([data-sitekey])'}
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ def read_form(config: Path, url: str, *, may_need_sign_in: bool = True) -> FormR
         return FormReading(name, sign_in_url=target.sign_in.pageurl, password_env=variable)
     deadline = Deadline.after(2 * settings.timing.http_timeout)
     try:
-        Robots(settings.timing.http_timeout).require_welcome(target, address, deadline)
+        Robots(settings.timing.http_timeout).check_robots_txt(target, address, deadline)
         reply = Fetcher(target).follow("the page", address, deadline, {"Accept": ACCEPT_PAGES}, [])
         page = Page.of(reply)
     except Failure as failure:
@@ -157,8 +155,9 @@ def _lasting(sign_in_page: Url, form_page: Url) -> str:
 def _add_page_keys(config: Path, settings: Settings, address: Url, form: FormDescription) -> None:
     """What the target says already stays."""
     target, keys = settings.targets[form.target], dict[str, Any](form.proposal or {})
-    if keys.get("type") != CaptchaType.IMAGE and target.type is None:  # a misread picture is marked invalid too
-        keys["invalid"] = _MARKED_INVALID
+    # A misread picture is marked invalid too. Without a success rule, a confirmation with such a mark would be misread.
+    if keys.get("type") != CaptchaType.IMAGE and target.type is None and target.success:
+        keys["invalid"] = MARKED_INVALID
     keys = {key: value for key, value in keys.items() if not getattr(target, key)}
     if keys and _is_for_this_page_alone(settings, form.target, address):
         set_keys(config, ("targets", form.target), keys)

@@ -22,6 +22,7 @@ from captcha_pipeline.sites.post_plan import plan_post
 from captcha_pipeline.sites.survey import survey
 from captcha_pipeline.store import form_checks, gates
 from captcha_pipeline.store.decisions import Refused
+from captcha_pipeline.store.seats import seated
 from captcha_pipeline.store.slot_keeper import SlotKeeper
 from captcha_pipeline.store.slots import Slot
 
@@ -84,8 +85,8 @@ def _look(pipeline: Context, job: Job, name: str, answer: Json, deadline: Deadli
     """Adds the page's description to the answer."""
     target = pipeline.settings.targets[name]
     http_timeout = pipeline.settings.timing.http_timeout
-    pipeline.robots.require_welcome(target, Url.parse(job.pageurl), deadline)
-    with pipeline.visits.start(job, name) as visit:
+    pipeline.robots.check_robots_txt(target, Url.parse(job.pageurl), deadline)
+    with seated(pipeline.store, name, deadline), pipeline.visits.start(job, name) as visit:
         page = visit.page(deadline)
         description, job = survey(page, job, target)
         answer |= description

@@ -12,6 +12,7 @@ from captcha_pipeline.operations.context import Context
 from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline.sites.sign_in_ledger import SIGN_IN_HOLD
 from captcha_pipeline.store import DatabaseUnavailable, form_checks, gates
+from captcha_pipeline.store.seats import seated
 
 
 def check_sign_in(pipeline: Context, name: str, deadline: Deadline) -> tuple[Literal["ok", "warning", "problem"], str]:
@@ -34,7 +35,8 @@ def _sign_in(pipeline: Context, name: str, deadline: Deadline) -> bool:
     lane = Lane(CaptchaType.NONE, name)
     time.sleep(pipeline.store.run(deadline, form_checks.book_page_load, lane))
     try:
-        return pipeline.visits.accounts[name].try_sign_in(deadline)
+        with seated(pipeline.store, name, deadline):
+            return pipeline.visits.accounts[name].try_sign_in(deadline)
     except Failure as failure:
         if failure.reason is Reason.TARGET_BUSY:
             pipeline.store.run(deadline, gates.honour, lane, failure, from_provider=False)

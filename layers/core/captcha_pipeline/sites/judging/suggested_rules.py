@@ -1,4 +1,4 @@
-"""A rule that a reply would have matched, to paste into the settings."""
+"""Rules that a reply would match, and that should suit the target's other jobs too."""
 
 import json
 import re
@@ -13,72 +13,118 @@ from captcha_pipeline.sites.judging.conditions import Conditions
 from captcha_pipeline.sites.judging.messages import json_leaves, new_texts
 from captcha_pipeline.sites.judging.page_text import Rank
 
+RuleTable = dict[str, Any]  # as the settings spell it
+
+# The standard sign of refused data. A widget is marked so for its token, which says nothing of the data.
+MARKED_INVALID = {"selector": '[aria-invalid="true"]:not([data-sitekey])'}
 MAX_WORDS = 8
 _MAX_TRIED = 20
 _SENTENCE_END = re.compile(r"(?<=[.!?\u3002])\s")
 _OUTCOME_KEY = re.compile(r"(^|\.)(status|state|result|success|ok|code)$", re.IGNORECASE)
+_FLAG_NAME = re.compile("sent|done|saved|submitted|thank|err|fail|status|result|success|ok", re.IGNORECASE)
 _CONSTANT = re.compile(r"[A-Za-z_ -]{1,30}|\d")
+# In English, German, French and Spanish, whole or cut short.
+DATE_WORD = (
+    r"(?:jan|ene|f[eé][bv]|m[aä]r|a[pvb]r|ma[iy]|jun|jul|jui|aug|ao[uû]|ago|sep|o[ck]t|nov|d[eéi][cz])[^\W\d]{0,7}"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tue|wed|thu|fri|sat|sun|[ap]\.?m"
+)
+_WITH_A_NUMBER = re.compile(
+    rf"(?:\b(?:{DATE_WORD})\b[.,]*\s+)*(?<!\S)\S*\d\S*(?:\s+(?:(?:of|de)\s+)?(?:{DATE_WORD})\b\S*)*|\S*\[hidden\]\S*",
+    re.IGNORECASE,
+)
+_CODE = re.compile(r"\b[A-Z]{5,}\b")
 
 
 def suggested_rule(stages: Sequence[Conditions]) -> str | None:
-    """As a TOML table. It holds none of the job's values and no number, so it should suit the other jobs too."""
+    """As a TOML table. It holds none of the job's values and no number."""
     for stage in reversed(stages):
         for candidate in islice(_candidates(stage), _MAX_TRIED):
             toml = _toml(candidate)
-            shows_a_secret = any(secret and secret[:20] in toml for secret in stage.baseline.secrets)
-            if toml.isprintable() and len(toml) < 200 and not shows_a_secret and _matches(candidate, stage):
+            if (
+                toml.isprintable()
+                and len(toml) < 200
+                and stage.baseline.hide(toml) == toml
+                and _holds(candidate, stage)
+            ):
                 return toml
     return None
 
 
-def _matches(candidate: dict[str, Any], conditions: Conditions) -> bool:
+def json_rules(conditions: Conditions) -> Iterator[RuleTable]:
+    for path, value in json_leaves(conditions.evidence.reply.json if conditions.evidence else None):
+        if _OUTCOME_KEY.search(path) and ((isinstance(value, int) and value < 600) or _CONSTANT.fullmatch(str(value))):
+            yield {"json": {path: value}}
+
+
+def query_rules(conditions: Conditions) -> Iterator[RuleTable]:
+    for name, value in conditions.new_parameters:
+        is_an_id = value.isdecimal() and not _FLAG_NAME.search(name)  # the first filing's may well be 1
+        yield {"query": {name: value if _CONSTANT.fullmatch(value) and not is_an_id else ""}}
+
+
+def new_lines(conditions: Conditions) -> list[tuple[str, Rank]]:
+    """Those that are shown; of JSON, its messages."""
+    if not (evidence := conditions.evidence):
+        return []
+    if evidence.reply.json is not None:
+        return [(text, Rank.PLAIN) for text in new_texts(evidence)]
+    return [line for line in evidence.changed_lines if line[1] > Rank.HIDDEN]
+
+
+def redirect_prefix(conditions: Conditions, varying: Sequence[str] = ()) -> str | None:
+    """The start of the last redirect's path that is the same for every job, unless the form's page has it too."""
+    answer, baseline = conditions.answer, conditions.baseline
+    if not answer.redirects or baseline.is_form_page(answer.final_url):
+        return None
+    segments = answer.final_url.public.removeprefix(answer.final_url.origin).split("/")
+    fixed = list(takewhile(lambda segment: segment not in varying and is_general(segment, conditions), segments))
+    prefix = "/".join(fixed) + "/" * (fixed != segments)
+    return None if any(page.url.path.startswith(prefix) for page in baseline.pages) else prefix
+
+
+def general_phrases(line: str, conditions: Conditions, varying: Sequence[str] = ()) -> Iterator[str]:
+    """Of each of its first sentences, the longest run of words between the job's values, numbers, dates and codes."""
+    own_values = conditions.baseline.own_values
+    for sentence in _SENTENCE_END.split(without_varying_parts(line[:500], conditions, varying))[:2]:
+        phrase = max((" ".join(run.split()[:MAX_WORDS]).strip(" ,:;-#[]()") for run in sentence.split("\0")), key=len)
+        if len(phrase) > 1 and any(map(str.isalpha, phrase)) and not own_values.hold(phrase):
+            yield phrase
+
+
+def without_varying_parts(text: str, conditions: Conditions, varying: Sequence[str] = ()) -> str:
+    """With a NUL in the place of each part that another job's reply may not have."""
+    for value in sorted([*conditions.baseline.own_values.given, *varying], key=len, reverse=True):
+        if (value := " ".join(value.split())) and len(value) <= len(text):
+            text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "0", text, flags=re.IGNORECASE)
+    text = text if text.isupper() else _CODE.sub("0", text)
+    return _WITH_A_NUMBER.sub(lambda found: "\0" + found[0][-1] * (found[0][-1] in ".!?"), text)
+
+
+def is_general(segment: str, conditions: Conditions) -> bool:
+    return not re.search(r"\d|hidden", segment) and not conditions.baseline.own_values.appear_in(segment)
+
+
+def _holds(candidate: RuleTable, conditions: Conditions) -> bool:
     try:
-        return bool(conditions.match(Rule.model_validate(candidate)))
+        rule = Rule.model_validate(candidate)
     except ValidationError:
         return False
+    return bool(conditions.match(rule)) and not conditions.why_it_cannot_confirm(rule)
 
 
-def _candidates(conditions: Conditions) -> Iterator[dict[str, Any]]:
+def _candidates(conditions: Conditions) -> Iterator[RuleTable]:
     """The surest kinds first."""
-    answer, evidence = conditions.answer, conditions.evidence
-    data = evidence.reply.json if evidence else None
-    for path, value in json_leaves(data):
-        if _OUTCOME_KEY.search(path) and (isinstance(value, int) or _CONSTANT.fullmatch(str(value))):
-            yield {"json": {path: value}}
-    lines = [line for line in evidence.changed_lines if line[1] > Rank.HIDDEN] if evidence else []
-    if evidence and data is not None:
-        lines = [(text, Rank.PLAIN) for text in new_texts(evidence)]
+    lines = new_lines(conditions)
+    yield from json_rules(conditions)
     yield from _texts([line for line, rank in lines if rank is Rank.ALERT], conditions)
-    if answer.redirects and not conditions.baseline.is_form_page(answer.final_url):
-        segments = answer.final_url.path.split("/")
-        fixed = list(takewhile(lambda segment: _is_general(segment, conditions), segments))
-        prefix = "/".join(fixed) + "/" * (fixed != segments)
-        if not any(page.url.path.startswith(prefix) for page in conditions.baseline.pages):
-            yield {"redirect": prefix}
+    if prefix := redirect_prefix(conditions):
+        yield {"redirect": prefix}
     yield from _texts([line for line, _ in sorted(lines, key=lambda line: -line[1])], conditions)
-    for name, value in conditions.new_parameters:
-        yield {"query": {name: value if _CONSTANT.fullmatch(value) else ""}}
+    yield from query_rules(conditions)
 
 
-def _texts(lines: list[str], conditions: Conditions) -> Iterator[dict[str, Any]]:
-    for line in lines[: _MAX_TRIED // 4]:
-        for sentence in _SENTENCE_END.split(line[:500])[:2]:
-            if phrase := _general_phrase(sentence, conditions):
-                yield {"text": phrase}
-
-
-def _general_phrase(sentence: str, conditions: Conditions) -> str:
-    """The longest run of words between the job's values and any numbers."""
-    for value in sorted(conditions.baseline.own_values.given, key=len, reverse=True):
-        if value.strip() and len(value) <= len(sentence):
-            sentence = re.sub(rf"(?<!\w){re.escape(value.strip())}(?!\w)", "0", sentence, flags=re.IGNORECASE)
-    runs = [" ".join(run.split()[:MAX_WORDS]).strip(" ,:;-#") for run in re.split(r"\S*\d\S*", sentence)]
-    phrase = max(runs, key=len)
-    return phrase if len(phrase) > 1 and not conditions.baseline.own_values.hold(phrase) else ""
-
-
-def _is_general(segment: str, conditions: Conditions) -> bool:
-    return not re.search(r"\d", segment) and not conditions.baseline.own_values.appear_in(segment)
+def _texts(lines: list[str], conditions: Conditions) -> Iterator[RuleTable]:
+    return ({"text": phrase} for line in lines[: _MAX_TRIED // 4] for phrase in general_phrases(line, conditions))
 
 
 def _toml(value: Any) -> str:

@@ -1,0 +1,1 @@
+"""What the filing record keeps of a post and of its reply."""
