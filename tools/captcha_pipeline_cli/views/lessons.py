@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.base.plurals import counted
-from captcha_pipeline.model.states import State
 from captcha_pipeline_cli.output.printing import note, print_json, say
 from captcha_pipeline_cli.views import questions
 from captcha_pipeline_cli.views.form_report import command_line
@@ -83,8 +82,8 @@ def _print_lesson(lesson: Lesson) -> None:
         if choices:
             say(f"{learning.MEANINGS[meaning]}. {choices[0].words}.")
             say(f"  {command_line('learn', lesson.job_id, '--means', meaning.replace('_', '-'))}")
-    for reference in lesson.references:
-        say(f"The reference may be {reference.value}, {reference.where}. If so, add --reference {reference.value}")
+    if values := list(dict.fromkeys(reference.value for reference in lesson.references))[:3]:
+        say(f"If it is filed, add the site's reference for it, such as --reference {' or '.join(values)}")
 
 
 def _ask_and_teach(backend: Backend, config: Path, lesson: Lesson) -> Taught | None:
@@ -92,8 +91,7 @@ def _ask_and_teach(backend: Backend, config: Path, lesson: Lesson) -> Taught | N
     for line in ["", *_reply_lines(lesson), ""]:
         note(line)
     while True:
-        meaning = "filed" if lesson.state is State.SUCCEEDED else _ask_for_the_meaning(lesson)
-        if not meaning:
+        if not (meaning := _ask_for_the_meaning(lesson)):
             return None
         answers = _ask_for_the_rule(lesson, meaning)
         if meaning == "filed" and not lesson.receipt:
@@ -114,8 +112,11 @@ def _ask_for_the_rule(lesson: Lesson, meaning: Meaning) -> dict[str, Any]:
     choices = lesson.meanings[meaning]
     if choices and not choices[0].rule:
         return {}
+    if not choices:
+        note("Nothing in the reply plainly shows that. If you are not sure, look at the site first.")
+        return {"phrase": questions.ask("The reply's words that say so", "")}
     options = [*(choice.words for choice in choices), "When it has other words, which I will type"]
-    chosen = questions.choose("How should the next such reply be known", options, default=0) if choices else 0
+    chosen = questions.choose("How should the next such reply be known", options, default=0)
     return {"choice": chosen} if chosen < len(choices) else {"phrase": questions.ask("The reply's words that say so")}
 
 

@@ -112,7 +112,7 @@ def teach(
         )
     if reference is not None and meaning != "filed":
         raise UserError("Only a job that is filed has a reference.")
-    likely = likely_references(reply, target) if meaning == "filed" else []
+    likely = likely_references(reply, target)
     place = (
         _chosen(likely, reference) if isinstance(reference, int) else reference and place_of(reference, reply, target)
     )
@@ -167,6 +167,8 @@ def _rules(reply: KeptReply, target: Target, meaning: Meaning, places: list[Plac
     """The empty rule stands for those that the target has."""
     if is_read_as(meaning, reply, target):
         return [{}]
+    if meaning == "next_step" and any(place.is_named_so for place in places):
+        return []  # a page that gives a reference has most likely filed, so this takes words that a person has chosen
     return rule_choices(reply, target, meaning, [place.value for place in places])
 
 

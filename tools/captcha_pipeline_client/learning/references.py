@@ -48,11 +48,15 @@ def likely_references(reply: KeptReply, target: Target) -> list[Place]:
     lines = [_DATE_OR_TIME.sub(" ", line) for line in _lines(conditions)]
     in_page = [word for line in lines for word in re.findall(_WORD, line)]
     in_address = [word for address in _addresses(conditions) for word in re.findall(r"[^/?&=]+", unquote(address))]
-    own = {word for value in conditions.baseline.values for word in re.findall(_WORD, value) if len(word) >= _CHANCE}
+    own = {word for value in conditions.baseline.values for word in re.findall(_WORD, value)}
     words = [word for word in dict.fromkeys(in_page + in_address) if re.fullmatch(_WORD_WITH_A_DIGIT, word)]
     found = []
-    for word in [word for word in words if word not in own][:40]:
+    for word in [word for word in words if not re.fullmatch(r"\d+\.\d\d?", word)][:40]:  # less amounts and sizes
         places = _places(word, reply, target)
+        if word in own:  # a short number may be both a value and the reference
+            places = [
+                place for place in places if len(word) < _CHANCE and (place.is_named_so or place.is_in_the_address)
+            ]
         found += places[:1] if len(word) >= _CHANCE else places
 
     def likelihood(place: Place) -> tuple[int, bool]:

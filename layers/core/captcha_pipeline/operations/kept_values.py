@@ -10,7 +10,7 @@ from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.filing import SentValue, key_digests
-from captcha_pipeline.model.job import Job, parse_message
+from captcha_pipeline.model.job import Job, parse_stored
 from captcha_pipeline.model.states import State
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.operations.filing_records import SomeJobs, as_many_as_fit
@@ -91,7 +91,7 @@ def _why_values_remain(job_id: str, state: str | None) -> str | None:
 
 
 def _job(row: DictRow) -> Job:
-    return parse_message(row["body"]).job
+    return parse_stored(row["body"])
 
 
 def _values(row: DictRow, settings: Settings) -> KeptValues:

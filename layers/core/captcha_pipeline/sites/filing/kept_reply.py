@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property, partial
-from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -14,6 +13,7 @@ from captcha_pipeline.config import Target
 from captcha_pipeline.http.session import Reply
 from captcha_pipeline.model.listener import log_unexpected
 from captcha_pipeline.model.verdict import PostResult, Verdict
+from captcha_pipeline.sites.filing.confirmation_text import confirmation_text, shortened
 from captcha_pipeline.sites.filing.skeleton import MAX_LENGTH, skeleton
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.judging.answer import Answer, Baseline, parameters
@@ -24,7 +24,6 @@ from captcha_pipeline.sites.judging.receipts import receipt
 from captcha_pipeline.sites.redaction import hide_secrets
 
 _HTML = "text/html; charset=utf-8"
-_MOST_LINES, _LONGEST_LINE = 200, 2000
 _NAMES_A_SECRET = re.compile("key|token|secret|pass|sig|auth|sess|sid|[cx]srf|nonce|hash|state", re.IGNORECASE)
 _SHORTEST_SECRET = 16  # a shorter "key" is more likely the reference
 
@@ -61,15 +60,10 @@ class KeptReply(BaseModel):
 
     @property
     def text(self) -> list[str]:
-        """The lines that the form's page lacked, and the captions of the values in its tables."""
-        if not (content := self._answer.content):
-            return []
-        old = {line.text for blank in self._baseline.contents for line in blank.lines}
-        shown = [line.text for line in content.lines] if content.json is None else [content.source]
-        captions = {element.text for element in content.select("th, dt")}
-        pairs = pairwise([*shown, ""])
-        kept = [text for text, after in pairs if text not in old or (text in captions and after not in captions)]
-        return [text[:_LONGEST_LINE] for text in kept[:_MOST_LINES]]
+        """What the site newly said."""
+        if self.page and self.page.content_type == _HTML:
+            return confirmation_text(self.page.source, [blank.source for blank in self.blanks])
+        return shortened([line for line in self.page.source.splitlines() if line.strip()]) if self.page else []
 
     @cached_property
     def _answer(self) -> Answer:

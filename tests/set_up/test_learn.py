@@ -1,0 +1,62 @@
+"""The first filing teaches the rules: by `learn`, and at a terminal in `run`."""
+
+from pathlib import Path
+
+from captcha_pipeline.config import Rule, load_settings
+from tests.forms.site import reply
+from tests.set_up.desk import FORM
+
+ROWS = ("job_id,Amount", "A,11", "B,22", "C,33")
+FILED = [("succeeded", "C-101"), ("succeeded", "C-102"), ("succeeded", "C-103")]
+
+
+def test_a_target_with_no_rule_posts_one_job_and_learn_lets_the_rest_follow(desk):
+    desk.declare("# Ours")
+    assert (desk.run(*ROWS).exit_code, len(desk.site.posts)) == (3, 1)
+    before = Path("pipeline.toml").read_text()
+    assert "captcha-pipeline learn A" in desk.command("show", "A").stdout
+    shown = desk.command("learn", "A").stdout
+    assert all(text in shown for text in ("| Its reference is C-101.", "learn A --means filed", "--reference C-101"))
+    for slip in (["--reference", "C-999"], ["--means", "refused"], ["--means", "filed", "--words", "is C-101"]):
+        assert desk.command("learn", "A", *slip).exit_code == 2
+    assert (Path("pipeline.toml").read_text(), desk.ends()[0]) == (before, ("unknown", None))
+
+    assert desk.command("learn", "A", "--means", "filed", "--reference", "C-101").exit_code == 0
+    assert "# Ours" in Path("pipeline.toml").read_text()
+    assert (desk.run(*ROWS).exit_code, desk.ends(), len(desk.site.posts)) == (0, FILED, 3)
+
+
+def test_at_a_terminal_run_asks_after_the_first_filing_and_goes_on(desk, at_a_terminal):
+    desk.declare()
+    result = desk.run(*ROWS, flags=["--out", "filed.csv"], input="1\n\n1\n")
+    assert (result.exit_code, desk.ends(), len(desk.site.posts)) == (0, FILED, 3), result.output
+    assert all(receipt in Path("filed.csv").read_text() for _, receipt in FILED)
+
+
+def test_a_new_reply_joins_the_rule_and_settles_only_the_jobs_that_got_it(desk):
+    desk.declare('success = { text = "Thank you" }', "max_concurrent = 1", r"receipt = { pattern = 'is (C-\d+)' }")
+    desk.run(*ROWS[:3])
+    desk.confirmation = FORM + "<p class=error>That amount is too high"
+    desk.run(*ROWS)
+    assert "Settled 2 jobs" in desk.command("learn", "B", "--means", "filed").stdout
+    assert desk.ends() == [*FILED[:2], ("unknown", None)]
+    assert desk.command("learn", "C", "--means", "refused").exit_code == 0
+    target = load_settings().targets["claims"]
+    assert target.success == (Rule(text="Thank you"), Rule(text="We have your claim"))
+    assert (target.invalid, desk.ends()[2]) == (Rule(text="That amount is too high", status=200), ("failed", None))
+
+
+def test_a_review_page_is_taught_as_a_step_and_the_job_is_filed_once(desk, at_a_terminal):
+    desk.declare()
+    desk.site.routes["/file"] = reply("<h1>We have your claim</h1>")
+    desk.confirmation = "<h1>Please review</h1><form method=post action=/file><button>Confirm</button></form>"
+    result = desk.run(*ROWS[:2], input="4\n\n1\n\n2\n")
+    assert (result.exit_code, desk.ends()) == (0, [("succeeded", None)]), result.output
+    assert [post.path for post in desk.site.posts] == ["/send", "/send", "/file"]
+
+
+def test_a_filed_job_teaches_the_reference_from_its_kept_confirmation(desk):
+    desk.declare('success = { text = "We have your claim" }', "record_days = 1")
+    desk.run(*ROWS[:2])
+    assert desk.command("learn", "A", "--reference", "C-101").exit_code == 0
+    assert desk.ends() == FILED[:1]
