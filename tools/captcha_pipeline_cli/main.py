@@ -16,6 +16,7 @@ from captcha_pipeline_cli.commands import (
     decisions,
     events,
     pauses,
+    records,
     reports,
     run,
     secrets,
@@ -28,6 +29,7 @@ from captcha_pipeline_cli.commands import (
 _COMMANDS = [  # in the order in which one meets them
     *(run.demo, set_up.init, set_up.doctor, set_up.check, run.run, worker.worker),
     *(secrets.set_key, secrets.set_password, send.send, reports.status, reports.show, reports.results),
+    *(records.learn, records.record),
     *(events.events, checks.checks),
     *(decisions.resolve, decisions.retry, decisions.cancel),
     *(pauses.pause, pauses.resume, dead_letters.redrive, simulate.simulate),

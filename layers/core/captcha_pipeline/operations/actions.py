@@ -16,11 +16,14 @@ from captcha_pipeline.operations.context import Context
 from captcha_pipeline.operations.dead_letter_operations import ListDiscards, RecordDiscards, ShowStandings
 from captcha_pipeline.operations.diagnosis import Doctor
 from captcha_pipeline.operations.event_queries import Events
+from captcha_pipeline.operations.filing_records import RecordedJobs, Records
 from captcha_pipeline.operations.form_check import FormCheck
 from captcha_pipeline.operations.form_comparison import Compare
 from captcha_pipeline.operations.job_decisions import Cancel, Resolve, RetryFailed
 from captcha_pipeline.operations.job_queries import List, Show
 from captcha_pipeline.operations.job_search import Match, Search, Unsettled
+from captcha_pipeline.operations.kept_replies import ReadReceipts, Replies
+from captcha_pipeline.operations.kept_values import Forget, JobValues, KeyDigests
 from captcha_pipeline.operations.key_trial import TryKey
 from captcha_pipeline.operations.operation import Answer, Json, Operation
 from captcha_pipeline.operations.pauses import Pause, Resume
@@ -58,6 +61,13 @@ _OPERATIONS: tuple[type[Operation[Any]], ...] = (
     RecordDiscards,
     ListDiscards,
     TryKey,
+    Records,
+    RecordedJobs,
+    JobValues,
+    KeyDigests,
+    Forget,
+    Replies,
+    ReadReceipts,
     ShowSettings,
     FindJobs,
     FindTwins,
