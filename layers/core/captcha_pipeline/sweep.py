@@ -10,6 +10,7 @@ from captcha_pipeline.model.states import Reason
 from captcha_pipeline.operations.check_notices import send_notices
 from captcha_pipeline.operations.check_operations import run_checks
 from captcha_pipeline.operations.context import Context
+from captcha_pipeline.operations.kept_replies import tend_records
 from captcha_pipeline.operations.lookups import look_up_due
 from captcha_pipeline.provider.client import Kind, Provider, ProviderReply, ThreadsInfo
 from captcha_pipeline.provider.key import read_key
@@ -28,6 +29,7 @@ def sweep(pipeline: Context, deadline: Deadline) -> None:
     store.run(soon, backlog.wake_what_fits)
     store.run(soon, upkeep.prune)
     store.run(soon, events.prune)
+    _apart(tend_records, pipeline, soon.within(2))
     # Calls to others come last, each for a while only, so that a slow one holds nothing else up.
     if ACCOUNT_GATE not in shut and PROVIDER_GATE not in shut:
         with suppress(Wait):  # no key; the next job says so
