@@ -19,6 +19,8 @@ from captcha_pipeline.operations.context import Context
 from captcha_pipeline.provider.key import read_key
 from captcha_pipeline.provider.solve import Solve, Token
 from captcha_pipeline.rules.attempt_ends import failure_from
+from captcha_pipeline.sites.filing.kept_reply import keep_reply
+from captcha_pipeline.sites.filing.sent import describe_sent
 from captcha_pipeline.sites.lookup import Finding, Presence
 from captcha_pipeline.sites.visit import Visit
 from captcha_pipeline.store import DatabaseUnavailable, NewerSchema, attempts
@@ -67,6 +69,7 @@ class Attempt:
             while (result := self._open_solve_post(visit)).verdict is Verdict.NEXT_STEP:  # the visit limits the steps
                 self._may_have_posted = False
                 self._store.run(self._deadline, attempts.end_step, self._claim)
+            self._claim.reply = keep_reply(result)
             return result
 
     def _look_first(self, visit: Visit) -> Finding | None:
@@ -93,6 +96,9 @@ class Attempt:
         with self._timed("page_seconds"):
             challenge = visit.open(self._deadline)  # first, so an outage at the target costs no solve
         self._settings.require_authorized(visit.action, datetime.now(UTC))
+        self._claim.sent = describe_sent(
+            visit.steps, self._claim.job, self._settings.targets[self._claim.record.target]
+        )
         token = self._solve(challenge) if challenge else None
         self._begin_post(token)
         self._may_have_posted = True

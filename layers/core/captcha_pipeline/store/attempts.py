@@ -12,7 +12,7 @@ from captcha_pipeline.rules.job_events import Accepted, FoundBeforePost, PostBeg
 from captcha_pipeline.rules.lanes import seating
 from captcha_pipeline.rules.record import Record
 from captcha_pipeline.rules.transitions import answer, apply
-from captcha_pipeline.store import backlog, decisions, gates, holds, lookups, records, seats, slots
+from captcha_pipeline.store import backlog, decisions, filings, gates, holds, lookups, records, seats, slots
 from captcha_pipeline.store.claims import Claim
 from captcha_pipeline.store.slots import GateShut
 from captcha_pipeline.store.transaction import Transaction
@@ -48,6 +48,7 @@ def begin_post(tx: Transaction, claim: Claim) -> float:
         return (quiet.until - tx.clock).total_seconds()
     event = PostBegun(claim.looked.key, claim.looked.is_absent) if claim.looked else PostBegun()
     records.save(tx, apply(record, event, tx.moment))
+    filings.note_post(tx, claim)
     return 0
 
 
@@ -80,6 +81,7 @@ def record_success(tx: Transaction, claim: Claim, result: PostResult) -> Outcome
         if record.state is State.WAITING:  # admission must not be choosing it just now
             tx.lock_admission()
         record = apply(_with_facts(record, claim, result), Accepted(result.caveat), tx.moment)
+        filings.note_reply(tx, claim, result)
     record, outcome = answer(record, claim.delivery, tx.clock)
     records.save(tx, record, receipt=result.receipt)
     return outcome
@@ -139,6 +141,7 @@ def _fail(
     reply = result if result and result.verdict is not Verdict.NOT_SENT else None
     if reply:
         records.keep_site_message(tx, record.job_id, reply.site_message, reply.suggested_rule)
+        filings.note_reply(tx, claim, reply)
     record = apply(_with_facts(record, claim, reply), event_for(failure, is_probe=is_probe), tx.moment)
     if record.reason is Reason.POST_UNCONFIRMED and claim.looked and not record.lookup_can_settle:
         lookups.rule_out(tx, record, claim.looked.detail)

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from captcha_pipeline.model.delivery import Delivery
+from captcha_pipeline.model.filing import Sent
 from captcha_pipeline.model.job import InvalidJob, Job, parse_stored
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.rules import admission, arrival
@@ -35,6 +36,8 @@ class Claim:
     slot: Slot
     seconds: dict[str, float] = field(default_factory=dict)  # what its steps took, by the record's column
     looked: Looked | None = None
+    sent: Sent | None = None  # for the filing record: what its posts send, and the last reply if that is to be kept
+    reply: str | None = field(default=None, repr=False)
 
     @property
     def fence(self) -> int:
