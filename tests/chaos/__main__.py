@@ -49,7 +49,9 @@ def main():
         sites = workload.make_sites(provider)
         for simulator in (provider, *sites.values()):
             stack.enter_context(simulator)
-        settings = partial(workload.make_settings, provider, sites, holds=not options.without_holds, seats=not options.without_seats)
+        settings = partial(
+            workload.make_settings, provider, sites, holds=not options.without_holds, seats=not options.without_seats
+        )
         prepare = take_out_posting_commit if options.without_posting_commit else None
         storm = Storm(settings(with_typo=True), postgres, provider.key, options.seed, prepare)
         workload.inject_faults(provider, sites, options.seed, storm.kill_worker_of)
@@ -137,6 +139,9 @@ def report(jobs, storm, troubles, reader, query, provider, sites):
     for name, job_ids in findings.items():
         examples = f"  ({', '.join(sorted(map(str, job_ids))[:5])})" if job_ids else ""
         print(f"{name:48}{len(job_ids)}{examples}")
+    for job_id in sorted({min(map(str, job_ids)) for job_ids in findings.values() if job_ids} & states.keys()):
+        history = query(f"SELECT state, reason, detail FROM captcha_history WHERE job_id = '{job_id}' ORDER BY id")
+        print(f"\n{job_id}:", *(" ".join(entry) for entry in history[-12:]), sep="\n    ", end="\n\n")
     unknown = [job_id for job_id, state in states.items() if state == "unknown"]
     posted = sum(any(site.accepted(job_id) for site in sites) for job_id in unknown)
     figures = {

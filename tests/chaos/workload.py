@@ -82,7 +82,7 @@ def make_jobs(count, seed, sites):
     generator.shuffle(others := others + drafts)
     jobs = {}
     for number, name in enumerate(others + troubled):
-        job_id = f"{name}-{number}{'-doomed' if generator.random() < 0.01 and name not in TROUBLED else ''}"
+        job_id = f"{name}-{number}{'-doomed' if generator.random() < 0.01 and name in ('plain', 'idempotent') else ''}"
         kind = (
             {} if name in PORTALS else {"type": "turnstile" if name == "mistyped" else generator.choice(list(WEIGHTS))}
         )
@@ -112,7 +112,7 @@ def inject_faults(provider, sites, seed, kill):
         simulator.inject(endpoint, lambda _: generator.choice(faults) if generator.random() < share else None, None)
 
     bad_key = Code("ERROR_WRONG_GOOGLEKEY")
-    provider.inject("submit", lambda request: bad_key if request.job_id.endswith("doomed") else None, None)
+    provider.inject("submit", lambda request: bad_key if str(request.job_id).endswith("doomed") else None, None)
     killed = KillCaller(kill, after=True)
     no_task = [Code("ERROR_SERVER_ERROR"), Code("ERROR_NO_SLOT_AVAILABLE"), Status(502)]
     sometimes(provider, "provider", "submit", 0.04, [*no_task, Unsolvable(), Reset(after=True), killed])

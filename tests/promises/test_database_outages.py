@@ -8,6 +8,7 @@ from captcha_pipeline.base.secret import Secret
 from captcha_pipeline.config import MAX_RECEIVES
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database
+from captcha_pipeline.store.connection import Connection
 from tests.promises.boundaries import watch_commits
 
 DROP_CONNECTIONS = """SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
@@ -41,7 +42,7 @@ def use_conninfo(stage, fetch):
 
 def count_refusals(monkeypatch):
     """The list grows each time that a connection is refused."""
-    refusals, connect = [], psycopg.connect
+    refusals, connect = [], Connection.connect
 
     def counted(*arguments, **options):
         try:
@@ -50,7 +51,7 @@ def count_refusals(monkeypatch):
             refusals.append(error)
             raise
 
-    monkeypatch.setattr(psycopg, "connect", counted)
+    monkeypatch.setattr(Connection, "connect", counted)
     return refusals
 
 

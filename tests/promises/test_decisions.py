@@ -168,7 +168,7 @@ def test_cancel_takes_many_ids_and_names_those_that_it_cannot(stage):
 
 def test_status_counts_each_success_once_through_corrections_and_sweeps(stage):
     def succeeded():
-        return stage.rig.operate("status")["jobs"].get("succeeded", 0)
+        return stage.rig.operate("status")["states"].get("succeeded", 0)
 
     make_unknown(stage)
     stage.send("b", "c")

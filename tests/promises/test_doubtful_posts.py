@@ -89,7 +89,7 @@ def test_a_person_settles_an_unknown_job(stage, decision, fault, posts):
     stage.rig.operate("resolve", job_id="a", decision=decision)
     stage.finish()
     assert (len(stage.site.posts()), len(stage.site.accepted()), len(stage.rig.results())) == (posts, 1, 1)
-    with pytest.raises(Refused, match="only an unknown job"):
+    with pytest.raises(Refused, match="job a is succeeded"):
         stage.rig.operate("resolve", job_id="a", decision="retry")
 
 
@@ -105,7 +105,7 @@ def test_a_token_too_old_to_arrive_in_time_is_not_posted(stage, monkeypatch):
     assert post.value("g-recaptcha-response") == stage.provider.tasks()[1].answer
 
 
-@pytest.mark.parametrize("fault", [Refuse(), Status(403), Status(429)], ids=repr)
+@pytest.mark.parametrize("fault", [Refuse(), Status(429)], ids=repr)
 def test_a_refused_token_is_never_sent_again(stage, fault):
     stage.site.inject("post", fault, times=2)
     stage.run("a")

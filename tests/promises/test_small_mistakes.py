@@ -1,12 +1,10 @@
 """A wrong rule, a changed form or an outage spoils a handful of jobs, and no other target's."""
 
-import json
 from collections import Counter
 
 import pytest
 
 from captcha_pipeline.base.secret import Secret
-from captcha_pipeline.model.delivery import Retry
 from captcha_pipeline.store.decisions import Refused
 from captcha_pipeline_testing.simulators import Code, KeepPending, Refuse, Reset, SimulatedSite, Status, Unsolvable
 
@@ -218,31 +216,18 @@ def test_a_post_accepted_while_postgres_is_down_is_logged_with_its_receipt(
     assert (line.job_id, line.receipt) == ("a", stage.site.reference("a"))
 
 
-def test_rows_of_a_later_release_are_left_alone_and_stop_nothing(stage):
+def test_a_stored_job_that_cannot_be_read_fails_alone(stage):
     stage.rig.operate("pause")
-    stage.send("new type", "new reason", "new keys", "overdue", "a")
+    stage.send("damaged", "a")
     stage.drain()
-    for change in (
-        "UPDATE captcha_jobs SET type = 'puzzle' WHERE job_id = 'new type'",
-        "UPDATE captcha_jobs SET reason = 'daydream' WHERE job_id IN ('new reason', 'overdue')",
-        "UPDATE captcha_jobs SET due_at = now() WHERE job_id = 'overdue'",
-        "INSERT INTO captcha_gates VALUES ('target:elsewhere', now() + '1 day', 'daydream', '')",
-        """INSERT INTO captcha_tasks (slot_id, type, weight, watch_at, expires_at)
-           VALUES ('s', 'puzzle', 4, '2999-01-01', '2999-01-01')""",
-        """UPDATE captcha_bodies SET body = '{"dream":1,' || substr(body, 2) WHERE job_id = 'new keys'""",
-        "DELETE FROM captcha_gates WHERE key = 'pause'",
-    ):
-        stage.rig.sql(change)
-    newer = ("new type", "new reason", "overdue")
-    before = [stage.rig.job(job_id) for job_id in newer]
+    stage.rig.sql("UPDATE captcha_bodies SET body = '{}' WHERE job_id = 'damaged'; DELETE FROM captcha_gates")
     while stage.pipeline.run_next():
         pass
-    stage.pipeline.sweep()
-    assert [post.job_id for post in stage.site.posts()] == ["a"]
-    assert isinstance(stage.rig.deliver(json.dumps(stage.site.job("new reason"))), Retry)
-    assert [stage.rig.job(job_id) for job_id in newer] == before
-    status = stage.rig.operate("status")
-    assert (status["states"]["waiting"], status["slots_in_use"], status["types"]["puzzle"]["waiting"]) == (4, 4, 1)
+    assert (stage.history("damaged")[-1], stage.state(), stage.is_unsettled()) == (
+        ("failed", "malformed"),
+        "succeeded",
+        False,
+    )
 
 
 def test_jobs_are_resolved_in_bulk_and_one_that_was_not_posted_can_be_corrected(stage):

@@ -57,3 +57,16 @@ CREATE TABLE captcha_decisions (
 -- A failed job can now be retried for as long as its history is kept.
 UPDATE captcha_bodies body SET drop_at = job.changed_at + interval '90 days' FROM captcha_jobs job
 WHERE job.job_id = body.job_id AND job.state = 'failed' AND job.check_name IS NULL AND body.drop_at IS NOT NULL;
+
+-- A field's false used to mean "leave it out", as null does, and both were stored as false. It can now be a value, so
+-- stored jobs get null, which has the same hash. They are rewritten as text: Postgres reads no JSON that holds a NUL.
+UPDATE captcha_bodies SET body = (
+    SELECT string_agg(CASE WHEN token[1] = 'false' THEN 'null' ELSE token[1] END, '' ORDER BY place)
+    FROM regexp_matches(head, '"(?:[^"\\]|\\.)*"|false|.', 'g') WITH ORDINALITY tokens (token, place)
+) || substr(body, length(head) + 1)
+FROM (
+    SELECT job_id AS id,
+           substring(body FROM '^\{(?:"action":"(?:[^"\\]|\\.)*",)?"fields":\{(?:[^"}]|"(?:[^"\\]|\\.)*")*\}')
+               AS head
+    FROM captcha_bodies WHERE strpos(body, '":false') > 0) through_fields
+WHERE job_id = id AND head IS NOT NULL;

@@ -26,11 +26,6 @@ def lift(tx: Transaction, targets: Collection[str], causes: Collection[HoldCause
     return lifted
 
 
-def lift_all(tx: Transaction) -> None:
-    lift(tx, tx.settings.targets, [HoldCause.SIGN_IN, HoldCause.JOBS, HoldCause.RATE])
-    probe_again(tx, tx.settings.targets)
-
-
 def probe_again(tx: Transaction, targets: Collection[str]) -> None:
     """A breaker before these targets that had given up gets its probes again, the first at once."""
     tx.lock_admission()

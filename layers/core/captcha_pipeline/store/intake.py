@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.delivery import DeadLetter, Delivery, Done, Outcome
-from captcha_pipeline.model.job import Job, Message
+from captcha_pipeline.model.job import Job, Message, parse_stored
 from captcha_pipeline.model.listener import log
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.rules import admission, arrival
@@ -28,6 +28,7 @@ _REJECTED = "SELECT message_id FROM captcha_rejections WHERE message_id = ANY(%s
 
 def claim(tx: Transaction, message: Message, delivery: Delivery, slot: Slot, may_start: bool) -> Claim | Outcome:
     """`slot` is new for each delivery, which lets a repeat of this step recognise its own commit."""
+    message = _as_stored(tx, message)
     job = tx.settings.with_defaults(message.job)
     target = tx.settings.target_name(Url.parse(job.pageurl)) or ""
     tx.lock_admission()
@@ -65,7 +66,8 @@ def take_in(tx: Transaction, batch: Sequence[tuple[Message, Job, Delivery]], tar
     changed: dict[str, Record] = {}
     opened: dict[str, Job] = {}
     outcomes: list[Outcome] = []
-    for message, job, delivery in batch:
+    for arrived, job, delivery in batch:
+        message = _as_stored(tx, arrived)
         before, at = changed.get(job.job_id) or known.get(job.job_id), tx.moment
         if before and before.state.ended and job.job_id in changed:  # each end is recorded with what it ended with
             records.keep_bodies(tx, opened.values())
@@ -119,6 +121,17 @@ def reject(
     if is_news:
         about = {"message_id": delivery.message_id, "job_id": job_id, "reason": reason, "detail": detail}
         log.warning("message rejected", extra=about)
+
+
+def _as_stored(tx: Transaction, message: Message) -> Message:
+    """A wake from before 0.2 has false for a field that is to be left out. Its hash is the same, but its job knows."""
+    if message.wake is None or False not in message.job.fields.values():
+        return message
+    rows = tx.fetch(
+        "SELECT body FROM captcha_bodies JOIN captcha_jobs USING (job_id) WHERE job_id = %s AND content_hash = %s",
+        [message.job.job_id, message.job.content_hash],
+    )
+    return message._replace(job=parse_stored(rows[0]["body"])) if rows else message
 
 
 def _turn_away(tx: Transaction, job: Job, delivery: Delivery, meaning: Arrival) -> Outcome | None:

@@ -10,16 +10,20 @@ from captcha_pipeline.rules.lanes import ACCOUNT_GATE, HOLD, PAUSE_GATE, TARGET_
 from captcha_pipeline.store import gates
 from captcha_pipeline.store.transaction import Transaction
 
-# A hold shows on all of its target's waiting jobs, without a write to each.
+# A hold or a pause shows on all of its target's waiting jobs, without a write to each.
 _JOBS = f"""
     SELECT * FROM (
-        SELECT seq, job.job_id, state, coalesce(hold.reason, job.reason) AS reason,
-               coalesce(hold.detail, job.detail) AS detail, type, target, attempts, http_status, final_url, matched,
+        SELECT seq, job.job_id, state, coalesce(hold.reason, pause.reason, job.reason) AS reason,
+               coalesce(hold.detail, pause.detail, job.detail) AS detail,
+               type, target, attempts, http_status, final_url, matched,
                (SELECT receipt FROM captcha_results WHERE job_id = job.job_id),
                (SELECT site_message FROM captcha_bodies WHERE job_id = job.job_id),
                (SELECT suggested_rule FROM captcha_bodies WHERE job_id = job.job_id),
                metadata::json, opened_at, changed_at, content_hash, replaced_hashes, seen, check_name
-        FROM captcha_jobs job LEFT JOIN captcha_gates hold ON state = 'waiting' AND key = '{HOLD}' || target) job
+        FROM captcha_jobs job
+            LEFT JOIN captcha_gates hold ON state = 'waiting' AND hold.key = '{HOLD}' || target
+            LEFT JOIN captcha_gates pause
+                ON state = 'waiting' AND pause.key = '{TARGET_PAUSE}' || target AND pause.until > now()) job
 """
 
 
