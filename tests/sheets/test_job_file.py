@@ -60,6 +60,7 @@ def test_another_encoding_is_read_only_when_named(read, refusal, encoding, place
         (SHEET, "jobs.yaml", {}, ".jsonl, .json or .csv"),
         (SHEET, "jobs.csv", {"encoding": "ansi-ish"}, "--encoding ansi-ish is unknown"),
         (SHEET, "jobs.csv", {"encoding": "utf-16"}, "--encoding"),
+        (SHEET, "jobs.csv", {"encoding": "cp1252"}, "is UTF-8, which cp1252 would garble"),
         ("", "jobs.csv", {}, "holds no jobs"),
         ("job_id,pageurl\n", "jobs.csv", {}, "holds no jobs"),
         ("[]", "jobs.json", {}, "holds no jobs"),

@@ -17,12 +17,16 @@ _WITH_POINT, _WITH_COMMA = (
 )
 _FULL_WIDTH = {ord(char) + 0xFEE0: char for char in "0123456789.,-"}
 _LONGEST = 40
+# Most cells are words, and this says so at a glance.
+may_be_a_number = re.compile(rf"\s*[-(\u2212\uff0d]*{_CURRENCY}?\s?-?\d").match
 
 
 def readings(text: str) -> tuple[str | None, str | None]:
     """The plain number if decimals follow a point, and if they follow a comma."""
     if len(text) > _LONGEST:
         return None, None
+    if text.isdigit() and text.isascii():
+        return text, text
     if not (amount := _AMOUNT.fullmatch((text if text.isascii() else text.translate(_FULL_WIDTH)).strip())):
         return None, None
     sign = "-" if amount["open"] or amount["sign"] or amount["late_sign"] or amount["last_sign"] else ""

@@ -6,7 +6,7 @@ from typing import Any
 from captcha_pipeline.base.validation import Problem
 from captcha_pipeline.config.sheet_mapping import SheetMapping, folded
 from captcha_pipeline.model.job import JSON_DECODER, InvalidJob
-from captcha_pipeline_client.sheets.amounts import plain_number
+from captcha_pipeline_client.sheets.amounts import may_be_a_number, plain_number
 from captcha_pipeline_client.sheets.columns import Columns
 from captcha_pipeline_client.sheets.damaged_values import damage_in, may_hold_damage
 from captcha_pipeline_client.sheets.for_every_job import add_value, columns_in, filled_in
@@ -65,8 +65,11 @@ class RowMessages:
             }
         if self._templates:
             sources |= self._fill_in_templates(data, texts)
-        spellings = ((name, at, plain[at] if at in plain else plain_number(texts[at])) for name, at in sources.items())
-        if differing := {name: text for name, at, text in spellings if text and text != texts[at]}:
+        spellings = {name: plain[at] for name, at in sources.items() if at in plain} if plain else {}
+        for name, at in sources.items():
+            if at not in plain and may_be_a_number(texts[at]):
+                spellings[name] = plain_number(texts[at])
+        if differing := {name: text for name, text in spellings.items() if text and text != texts[sources[name]]}:
             data[PLAIN_FIELDS] = differing
         return data
 

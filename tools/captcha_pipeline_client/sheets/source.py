@@ -1,5 +1,6 @@
 """The text of a JSON or CSV file."""
 
+import codecs
 import re
 from pathlib import Path
 from typing import NoReturn, Self
@@ -7,7 +8,7 @@ from typing import NoReturn, Self
 from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.base.validation import printable
 from captcha_pipeline.model.job import MAX_MESSAGE_BYTES
-from captcha_pipeline_client.sheets.mistakes import Mistake, Mistakes
+from captcha_pipeline_client.sheets.mistakes import Mistake, Mistakes, refusal
 
 MAX_RECORD = MAX_MESSAGE_BYTES  # characters of one job as written, which escapes and indents make longer
 TOO_LONG = "this job is written in more than the limit of 1 MiB. Shorten it, or close a quote that was left open."
@@ -23,6 +24,9 @@ class Source(Mistakes):
         except LookupError:
             raise UserError(f"--encoding {printable(encoding)} is unknown. Try utf-8, cp1252 or utf-16.") from None
         self._line, self._column = 1, 1
+        if not codecs.lookup(encoding).name.startswith("utf") and _starts_as_utf_8(path):
+            self._text.close()
+            raise refusal(path, f"is UTF-8, which {printable(encoding)} would garble. Give --encoding utf-8.")
 
     def __enter__(self) -> Self:
         return self
@@ -51,3 +55,13 @@ class Source(Mistakes):
             "or name its encoding with --encoding, such as cp1252 or utf-16."
         )
         self.give_up(Mistake(self._line, self._column + offset, text))
+
+
+def _starts_as_utf_8(path: Path) -> bool:
+    """A saved encoding outlives the habit that called for it, and one such as cp1252 takes almost any bytes."""
+    with path.open("rb") as file:
+        start = file.read(MAX_RECORD)
+    try:
+        return not codecs.getincrementaldecoder("utf-8")().decode(start).isascii()
+    except UnicodeDecodeError:
+        return False

@@ -50,20 +50,20 @@ class Table:
 
     header: Row
     columns: Columns
-    name = "Jobs"
     separator = ","
     no_heading = "this cell has no heading. Name or remove its column."
 
     def __init__(self, mistakes: Mistakes, mapping: SheetMapping, keep: Keep) -> None:
         self.mistakes, self.mapping, self.keep = mistakes, mapping, keep
+        self.name = mapping.sheet or "Jobs"
         self.notes: list[str] = []
         self._hidden_lines: list[int] = []
         self._totals_lines: list[int] = []
-        self._last_line_if_totals: int | None = None
+        self._last_job_line: int | None = None
 
     def records(self) -> Iterator[Record]:
         yield from self._records()
-        if line := self._last_line_if_totals:
+        if (line := self._last_job_line) and self._totals.last_row_is_totals():
             text = f"this last row adds up those above, like a row of totals. {_REMOVE_THE_TOTALS}"
             self.mistakes.note(Mistake(line, self.columns.id_index + 1, f"{text} If it is a job, move it up."))
         self.mistakes.raise_mistakes()
@@ -152,9 +152,11 @@ class Table:
     def _is_no_totals(self, row: SheetRow, job_id: str) -> bool:
         may_be_subtotal = " " in job_id and self._totals.is_plainly_totals(row.texts)
         if not (row.has_a_sum_formula or may_be_subtotal or is_a_totals_word(job_id)):
-            self._last_line_if_totals = row.line if job_id and self._totals.add(row.texts) else None
+            if job_id:
+                self._totals.add(row.texts)
+                self._last_job_line = row.line
             return True
-        self._last_line_if_totals = None
+        self._last_job_line = None
         self._totals.start_a_group()
         what = "has a formula that adds up those above, like" if row.has_a_sum_formula else "looks like"
         text = f"this row {what} a row of totals. {_REMOVE_THE_TOTALS}"

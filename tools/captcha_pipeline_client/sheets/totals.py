@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from math import sqrt
 
-from captcha_pipeline_client.sheets.amounts import readings
+from captcha_pipeline_client.sheets.amounts import may_be_a_number, readings
 
 _WORDS = (
     "(?:grand |sub|sous-)?totals?|sum|totaux|totale?|totali|totaal|totalt|(?:gesamt|zwischen|end)?summe|gesamt|"
@@ -14,8 +14,9 @@ _WORDS = (
 )
 _IS_A_TOTALS_WORD = re.compile(f"(?:{_WORDS}) ?:?", re.IGNORECASE)
 _HAS_A_TOTALS_WORD = re.compile(rf"\b(?:{_WORDS})\b", re.IGNORECASE)
+_DIGIT = re.compile(r"\d")
 _DURATION = re.compile(r"([0-9]{1,9}):([0-5][0-9])(?::([0-5][0-9]))?")
-_TEXTS_BEFORE_GIVING_UP = 50  # on a column that has shown no number
+_ROWS_AT_A_TIME = 1000  # a column of them is added up far faster than each row
 
 
 def is_a_totals_word(text: str) -> bool:
@@ -28,10 +29,10 @@ class _Sum:
     def __init__(self) -> None:
         self.count, self._with_point, self._with_comma = 0, 0.0, 0.0
 
-    def add(self, number: tuple[float, float]) -> None:
-        self.count += any(number)
-        self._with_point += number[0]
-        self._with_comma += number[1]
+    def add(self, number: tuple[float, float], times: int) -> None:
+        self.count += times * any(number)
+        self._with_point += times * number[0]
+        self._with_comma += times * number[1]
 
     def equals(self, number: tuple[float, float]) -> bool:
         slack = 0.01 * sqrt(self.count) if number[0] % 1 and number[1] % 1 else 1e-6  # each cell is shown rounded
@@ -47,61 +48,78 @@ class Totals:
         self._always_filled = set(self._columns)
         self._sums = {at: _Sum() for at in self._columns}
         self._group_sums = {at: _Sum() for at in self._columns}  # since the last subtotal
-        self._texts_seen: Counter[int] = Counter()
         self._id_lengths: set[int] = set()
         self._ids_have_digits = True
         self._rows = 0
+        self._waiting: list[Sequence[str]] = []
+        self._last_adds_up = False
 
-    def add(self, texts: Sequence[str]) -> bool:
-        """True if the row would be the totals, should it be the last."""
-        numbers = self._numbers(texts)
-        is_no_chance = any(self._sums[at].count > 2 and self._sums[at].equals(one) for at, one in numbers.items())
-        is_totals = is_no_chance or (self._adds_up(numbers) and self._is_unlike_a_job(texts))
-        for at, number in numbers.items():
-            self._sums[at].add(number)
-            self._group_sums[at].add(number)
-        job_id = texts[self._id_index].strip()
-        self._always_filled -= {at for at in self._always_filled if not texts[at].strip()}
-        self._id_lengths.add(len(job_id))
-        self._ids_have_digits &= _has_digits(job_id)
-        self._rows += 1
-        return is_totals
+    def add(self, texts: Sequence[str]) -> None:
+        self._waiting.append(texts)
+        if len(self._waiting) >= _ROWS_AT_A_TIME:
+            self._catch_up()
+
+    def last_row_is_totals(self) -> bool:
+        self._catch_up()
+        return self._last_adds_up
 
     def is_plainly_totals(self, texts: Sequence[str]) -> bool:
         """Wherever it stands. A job whose id was forgotten must not pass for one."""
-        labels = self._labels(texts)
         job_id = texts[self._id_index].strip()
+        if job_id and not _HAS_A_TOTALS_WORD.search(job_id):
+            return False
+        self._catch_up()
+        labels = self._labels(texts)
         if len(labels) > 1 or not self._adds_up(self._numbers(texts)):
             return False
         if job_id:
-            return not labels and bool(_HAS_A_TOTALS_WORD.search(job_id)) and self._has_a_gap(texts)
+            return not labels and self._has_a_gap(texts)
         if not labels:
             return self._has_a_gap(texts) or self._rows > 1
         return bool(_HAS_A_TOTALS_WORD.search(labels[0])) or (self._has_a_gap(texts) and self._rows > 1)
 
     def start_a_group(self) -> None:
+        self._catch_up()
         self._group_sums = {at: _Sum() for at in self._sums}
 
+    def _catch_up(self) -> None:
+        if not self._waiting:
+            return
+        (*others, last), self._waiting = self._waiting, []
+        self._add_up(others)
+        numbers = self._numbers(last)
+        self._last_adds_up = self._adds_up(numbers) and (self._is_no_chance(numbers) or self._is_unlike_a_job(last))
+        self._add_up([last])
+
+    def _add_up(self, rows: list[Sequence[str]]) -> None:
+        for at in self._columns:
+            texts = Counter([row[at] for row in rows])
+            if "" in texts:
+                self._always_filled.discard(at)
+            for text, times in texts.items():
+                if number := _number(text):
+                    self._sums[at].add(number, times)
+                    self._group_sums[at].add(number, times)
+        ids = [row[self._id_index].strip() for row in rows]
+        self._id_lengths.update(map(len, ids))
+        self._ids_have_digits = self._ids_have_digits and all(map(_DIGIT.search, ids))
+        self._rows += len(rows)
+
     def _numbers(self, texts: Sequence[str]) -> dict[int, tuple[float, float]]:
-        numbers = {}
-        for at in list(self._sums):
-            if number := _number(texts[at]):
-                numbers[at] = number
-            elif texts[at] and not self._sums[at].count:
-                self._texts_seen[at] += 1
-                if self._texts_seen[at] > _TEXTS_BEFORE_GIVING_UP:
-                    del self._sums[at]
-        return numbers
+        return {at: number for at in self._columns if (number := _number(texts[at]))}
 
     def _adds_up(self, numbers: dict[int, tuple[float, float]]) -> bool:
         return any(self._sums[at].equals(one) or self._group_sums[at].equals(one) for at, one in numbers.items())
+
+    def _is_no_chance(self, numbers: dict[int, tuple[float, float]]) -> bool:
+        return any(self._sums[at].count > 2 and self._sums[at].equals(one) for at, one in numbers.items())
 
     def _is_unlike_a_job(self, texts: Sequence[str]) -> bool:
         """Amounts of 10, 20 and 30 add up by chance, so a short sheet needs more than that."""
         job_id, labels = texts[self._id_index].strip(), self._labels(texts)
         if any(is_a_totals_word(label.strip()) for label in labels):
             return True
-        if self._ids_have_digits and _has_digits(job_id):
+        if self._ids_have_digits and _DIGIT.search(job_id):
             return self._has_a_gap(texts) and len(labels) <= 1 and self._rows > 1
         if self._ids_have_digits:
             return self._has_a_gap(texts) or self._rows > 1
@@ -118,6 +136,8 @@ class Totals:
 
 
 def _number(text: str) -> tuple[float, float] | None:
+    if not may_be_a_number(text):
+        return None
     with_point, with_comma = readings(text)
     if with_point or with_comma:
         return float(with_point or with_comma or 0), float(with_comma or with_point or 0)
@@ -125,7 +145,3 @@ def _number(text: str) -> tuple[float, float] | None:
         seconds = sum(int(part or 0) * unit for part, unit in zip(duration.groups(), (3600, 60, 1), strict=True))
         return seconds, seconds
     return None
-
-
-def _has_digits(text: str) -> bool:
-    return any(map(str.isdigit, text))

@@ -10,7 +10,7 @@ from captcha_pipeline.config.sheet_mapping import NUMBER_PATTERN
 from captcha_pipeline_client.sheets.damaged_values import ROUNDED_NUMBER
 from captcha_pipeline_client.sheets.workbooks.date_text import NoSuchDate, moment_text
 from captcha_pipeline_client.sheets.workbooks.format_codes import UnknownFormat, hidden_value, section_for
-from captcha_pipeline_client.sheets.workbooks.number_formats import format_number, general, rounded
+from captcha_pipeline_client.sheets.workbooks.number_formats import format_number, general, rounded, usual_text
 from captcha_pipeline_client.sheets.workbooks.sheet import GENERAL, Cell, Number, Unreadable
 
 _LONGEST_EXACT = 1e15
@@ -57,6 +57,8 @@ def _number(cell: Number, formats: Formats) -> Shown | Unreadable:
     if cell.format == GENERAL:
         return _in_pattern(value, formats.number) if formats.number else Shown(general(value))
     try:
+        if cell.shown is None and not formats.number and (text := usual_text(value, cell.format)):
+            return Shown(text, text.replace(",", ""))
         section, _ = section_for(value, cell.format)
         if section.is_moment:
             return Shown(*moment_text(value, section, formats.date))

@@ -28,9 +28,8 @@ def former_text(cell: Number, date_format: str | None) -> str | None:
     first = sections(cell.format)[0]
     with suppress(UnknownFormat, OverflowError):
         if re.search("[ymdhs]", first.codes):
-            return _moment(
-                round(cell.value * _DAY), first.codes, "[h" in cell.format.split(";")[0].lower(), date_format
-            )
+            is_elapsed = any(re.fullmatch(r"\[[hms]+\]", token.lower()) for token in first.tokens)
+            return _moment(round(cell.value * _DAY), first.codes, is_elapsed, date_format)
         if section_for(cell.value, cell.format)[0].is_scientific:
             places = len(match[1]) if (match := re.search(r"\.(0+)", cell.format)) else 0
             return f"{cell.value:.{places}E}"

@@ -22,10 +22,16 @@ def rounded(number: Decimal, places: int) -> Decimal:
     return _ROUNDING.quantize(number, Decimal(1).scaleb(-places))
 
 
+def usual_text(value: float, code: str) -> str | None:
+    """The quick way, for the commonest formats where there is no sign to add and nothing to round."""
+    is_usual = (usual := _usual(code)) and 0 <= value < 1e11 and round(value, usual.places) == value
+    return format(value + 0.0, usual.spec) if usual and is_usual else None
+
+
 def format_number(value: float, code: str) -> str:
     """For a code without an exponent. Raises UnknownFormat."""
-    if (usual := _usual(code)) and 0 <= value < 1e11 and round(value, usual.places) == value:  # nothing to round
-        return format(value + 0.0, usual.spec)
+    if text := usual_text(value, code):
+        return text
     section, needs_sign = section_for(value, code)
     if section.is_general:
         shown = "".join(

@@ -72,7 +72,9 @@ def _shared_texts(package: Package) -> list[str]:
 
 
 def _text(element: Element) -> str:
-    text = (element.findtext(_TEXT) or "") + "".join([run.findtext(_TEXT) or "" for run in element.findall(_RUN)])
+    text = element.findtext(_TEXT) or ""
+    for run in element.findall(_RUN):
+        text += run.findtext(_TEXT) or ""
     return unescape(text) if "_x" in text else text
 
 
@@ -128,7 +130,11 @@ class _SheetReader:
             self._sheet.hidden_rows.add(line - 1)
         cells = self._rows.pop(line - 1, [])
         for element, parsed in zip(row, parsed_cells, strict=True):
-            if (cell := self._cell(element, parsed)) != "":
+            if (cell := self._cell(element, parsed)) == "":
+                continue
+            if parsed["column"] == len(cells) + 1:
+                cells.append(cell)
+            else:
                 cells += [""] * (parsed["column"] - len(cells))
                 cells[parsed["column"] - 1] = cell
         if cells:
@@ -155,7 +161,7 @@ class _SheetReader:
         code = self._formats.get(parsed["style_id"], GENERAL)
         if isinstance(value, str):
             self._characters += len(value)
-            return format_text(value, code)
+            return value if code is GENERAL else format_text(value, code)
         if value is None or isinstance(value, bool):
             return "" if value is None else value
         if kind == "d":
