@@ -108,8 +108,6 @@ class Robots:
         if failure:
             raise failure.with_traceback(None)
 
-    require_welcome = check_robots_txt
-
     def owner_allows(self, target: Target, url: Url, deadline: Deadline) -> bool:
         """Whether the file, read anew, names this client and has an Allow for the page. Raises in an outage."""
         directive = deciding(url, _load(target, url.origin, deadline.within(self._http_timeout)) or [])
