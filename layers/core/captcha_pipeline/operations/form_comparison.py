@@ -58,7 +58,7 @@ def _wait_for_turn(pipeline: Context, name: str, deadline: Deadline) -> None:
 def _compare(pipeline: Context, job: Job, name: str) -> Comparison:
     target, deadline = pipeline.settings.targets[name], Deadline.after(pipeline.settings.attempt_time)
     try:
-        pipeline.robots.require_welcome(target, Url.parse(job.pageurl), deadline)
+        pipeline.robots.check_robots_txt(target, Url.parse(job.pageurl), deadline)
         with pipeline.visits.start(job, name) as visit:
             return compare_keys(visit.page(deadline), job, target)
     except Failure as failure:  # a refused sign-in or a plea for quiet binds the jobs too
