@@ -10,7 +10,7 @@ from captcha_pipeline.config import Rule, load_settings
 from captcha_pipeline_client.set_up.names import target_name
 from captcha_pipeline_client.settings_file import set_keys
 from tests.cli.terminal import command
-from tests.forms.site import form, redirect, reply
+from tests.forms.site import Site, form, redirect, reply, running
 from tests.portals.portal import PASSWORD, USER
 
 SETTINGS = Path("pipeline.toml")
@@ -170,3 +170,13 @@ def test_a_check_that_could_never_pass_is_not_added(site, flags, advice):
 )
 def test_a_target_is_named_after_its_site(url, taken, name):
     assert target_name(Url.parse(url), taken) == name
+
+
+def test_another_site_is_contacted_only_once_a_person_has_declared_it(site, at_a_terminal):
+    with running(Site()) as other:
+        site.routes["/form"] = redirect(f"{other.origin}/form")
+        flags = ["--name", "ours", "--record-days", "0", "--check-every", "never"]
+        declined = init(f"{site.origin}/form", *flags, input="\n")
+        assert (f"--origin {other.origin}" in declined.stderr, other.requests) == (True, [])
+        assert init(f"{site.origin}/form", *flags, input="y\n").exit_code == 0
+    assert (only_target().origins, only_target().type) == ((site.origin, other.origin), "recaptcha_v2")

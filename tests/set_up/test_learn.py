@@ -1,8 +1,12 @@
 """The first filing teaches the rules: by `learn`, and at a terminal in `run`."""
 
+import json
 from pathlib import Path
 
 from captcha_pipeline.config import Rule, load_settings
+from captcha_pipeline.operations.actions import operate
+from captcha_pipeline_client import learning, records
+from captcha_pipeline_client.backends.place import Place
 from tests.forms.site import reply
 from tests.set_up.desk import FORM
 
@@ -58,5 +62,33 @@ def test_a_review_page_is_taught_as_a_step_and_the_job_is_filed_once(desk, at_a_
 def test_a_filed_job_teaches_the_reference_from_its_kept_confirmation(desk):
     desk.declare('success = { text = "We have your claim" }', "record_days = 1")
     desk.run(*ROWS[:2])
+    desk.run(*ROWS[:3])
     assert desk.command("learn", "A", "--reference", "C-101").exit_code == 0
-    assert desk.ends() == FILED[:1]
+    assert desk.ends() == FILED[:2]
+
+
+def test_a_checks_run_teaches_its_target_and_stays_as_it_ended(desk):
+    desk.declare(f'[checks.claims]\nevery = "1h"\npageurl = "{desk.site.origin}/form"')
+    assert desk.command("checks", "--run", "claims").exit_code == 1
+    [[run_id]] = desk.sql("SELECT job_id FROM captcha_jobs")
+    advice = desk.command("show", run_id).stdout
+    assert ("checks claims" in advice, f"learn {run_id}" in advice, "resolve" in advice) == (True, True, False)
+    assert desk.command("learn", run_id, "--means", "filed").exit_code == 0
+    assert desk.command("checks", "--run", "claims").exit_code == 0
+
+
+def test_each_step_works_through_the_admin_functions_json(desk):
+    class AsOnAStack:
+        def perform(self, operation):
+            answer = operate(local.pipeline, json.loads(json.dumps(operation.as_event())))
+            return operation.read_answer(json.loads(json.dumps(answer)))
+
+    desk.declare("record_days = 1")
+    desk.run(*ROWS[:2])
+    stack, config = AsOnAStack(), Path("pipeline.toml")
+    with Place(database_url=desk.conninfo).open() as local:
+        assert learning.lesson(stack, config, "A").references[0].value == "C-101"
+        assert learning.teach(stack, config, "A", "filed", reference=0).settled == ["A"]
+        [record] = records.read_records(stack, records.find_jobs(stack, file="claims.csv"))
+        assert (record.receipt, record.values[0].value, record.settlements[0].decision) == ("C-101", "11", "posted")
+        assert records.forget(stack, ["A"]).forgotten == ["A"]

@@ -8,6 +8,8 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from captcha_pipeline.model.job import parse_job
+from captcha_pipeline.store import filings
+from captcha_pipeline.store.connection import Connection
 from captcha_pipeline_client.backends.place import Place
 from captcha_pipeline_client.records import differing_columns
 from captcha_pipeline_client.this_user import this_user
@@ -125,3 +127,19 @@ def test_a_mistake_gets_advice_and_overwrites_nothing(desk):
         result = desk.command(*line.split())
         assert (result.exit_code, advice in result.stderr) == (2, True), line
     assert Path("mine.html").read_text() == "mine"
+
+
+def test_the_record_adds_no_round_trip_to_a_job(make_rig, monkeypatch):
+    rig, trips, exchange = make_rig(target={"record_days": 1}), [], Connection.exchange
+    rig.deliver(rig.site.job("warm"))
+    monkeypatch.setattr(Connection, "exchange", lambda *arguments: trips.append(1) or exchange(*arguments))
+    rig.deliver(rig.site.job("with"))
+    with_the_record = len(trips)
+    for step in ("note_post", "note_reply"):
+        monkeypatch.setattr(filings, step, lambda *_: None)
+    rig.deliver(rig.site.job("without"))
+    assert [row.job_id for row in rig.sql("SELECT job_id FROM captcha_kept_values WHERE reply > '' ORDER BY 1")] == [
+        "warm",
+        "with",
+    ]
+    assert 0 < with_the_record <= len(trips) - with_the_record

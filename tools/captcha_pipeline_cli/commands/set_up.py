@@ -1,4 +1,4 @@
-"""init, doctor and check."""
+"""init and check."""
 
 import sys
 from pathlib import Path
@@ -53,6 +53,14 @@ def _label_and_value(text: str) -> tuple[str, str]:
 @click.option("--url", type=_page, metavar="URL", prompt="The form's page", help="The form's page.")
 @click.option("--authorization", type=_line, metavar="TEXT", help="On what basis you may automate it.")
 @click.option("--name", type=_line, metavar="NAME", help="The target's name. Default: taken from the address.")
+@click.option(
+    "--origin",
+    "other_origins",
+    type=_page,
+    multiple=True,
+    metavar="URL",
+    help="A further site that the authorization covers, such as the sign-in's. Repeat it for each.",
+)
 @click.option("--max-per-minute", type=click.IntRange(1), metavar="N", help="Its rate limit. Default: 60.")
 @click.option("--threads", type=click.IntRange(1), metavar="N", help="Your plan's threads. Default: 5.")
 @click.option("--form", type=_line, metavar="SELECTOR", help="The form, on a page with several.")

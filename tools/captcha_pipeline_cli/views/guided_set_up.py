@@ -54,7 +54,10 @@ def init(config: Path, wanted: set_up.Declaration, flags: Flags, place: Place) -
         note(f"The form was not read: {reading.problem}")
     _keep_values(config, name, flags.record_days)
     _add_check(config, suggestion.url, flags, reading.form.fields if reading.form else None)
-    _say_what_is_next(config, name, suggestion.url)
+    if reading.problem:
+        say(f"Wrote the target {name} in {config}. Once that is fixed, run init again to complete it.")
+    else:
+        _say_what_is_next(config, name, suggestion.url)
 
 
 def _completed(wanted: set_up.Declaration, suggestion: set_up.Suggestion) -> set_up.Declaration:
@@ -67,6 +70,12 @@ def _completed(wanted: set_up.Declaration, suggestion: set_up.Suggestion) -> set
 
 def _read(config: Path, suggestion: set_up.Suggestion, flags: Flags) -> set_up.FormReading:
     reading = set_up.read_form(config, suggestion.url, may_need_sign_in=not flags.no_sign_in)
+    if origin := reading.other_origin:
+        question = f"The page leads to {origin}. Does your authorization cover that site too"
+        if not (questions.at_a_terminal() and questions.confirm(question)):
+            return replace(reading, problem=f"{reading.problem} To do that, run this again with --origin {origin}")
+        set_up.declare(config, set_up.Declaration(suggestion.url, other_origins=(origin,)))
+        return _read(config, suggestion, flags)
     if not (reading.sign_in_url or flags.user or flags.sign_in_url):
         if reading.optional_sign_in_url:
             note("The page also offers a sign-in. To file under your account, run this again with --user NAME.")
@@ -121,6 +130,8 @@ def _add_check(config: Path, url: str, flags: Flags, fields: list[FormField] | N
     if every not in (None, "never"):
         name = set_up.add_check(config, url, set_up.NewCheck(every or "", values, flags.check_name), fields)
         say(f"Added the check {name}. `captcha-pipeline worker` runs it on its schedule.")
+        note(f"To try it now: {command_line('checks', '--run', name)}")
+        note("If no rule explains the site's reply to that run, teach one with `captcha-pipeline learn RUN_ID`.")
 
 
 def _ask_for_a_value(field: FormField) -> str:

@@ -21,6 +21,10 @@ def ask(question: str, default: str | None = None, *, is_secret: bool = False) -
             return answer or default or ""
 
 
+def confirm(question: str) -> bool:
+    return click.confirm(printable(question, limit=len(question)), default=False, err=True)
+
+
 def choose(question: str, options: Sequence[str], *, default: int | None = None) -> int:
     """The place of the chosen one in `options`."""
     for number, option in enumerate(options, 1):

@@ -53,7 +53,7 @@ def print_values(values: Iterable[SentValue]) -> None:
 
 
 def _rows(sent: SentValue) -> Iterator[tuple[str, str]]:
-    first, *rest = (f"{sent.shown} (sent as {sent.value})" if sent.shown else sent.value).splitlines() or [""]
+    first, *rest = records.value_text(sent).splitlines() or [""]
     yield f"  {sent.label or sent.name}", first
     yield from (("", line) for line in rest)
 

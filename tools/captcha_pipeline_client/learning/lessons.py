@@ -12,7 +12,7 @@ from captcha_pipeline.model.states import State
 from captcha_pipeline.operations.filing_records import MAX_AT_ONCE
 from captcha_pipeline.operations.job_decisions import Resolve
 from captcha_pipeline.operations.job_queries import List
-from captcha_pipeline.operations.kept_replies import JobReply, Replies
+from captcha_pipeline.operations.kept_replies import JobReply, ReadReceipts, Replies
 from captcha_pipeline.operations.remedies import LiftJobsHold
 from captcha_pipeline.sites.filing.kept_reply import KeptReply
 from captcha_pipeline.sites.judging.suggested_rules import RuleTable
@@ -86,7 +86,15 @@ def lesson(backend: Backend, config: Path, job_id: str) -> Lesson:
     references = [Reference(place.value, place.where, toml_value(place.rule)) for place in places]
     led_to = reply.redirects[-1].partition("?")[0] if reply.redirects else None
     return Lesson(
-        job_id, job.target, job.state, reply.status, led_to, reply.text, meanings, references, reply.receipt(target)
+        job_id,
+        job.target,
+        job.state,
+        reply.status,
+        led_to,
+        reply.text,
+        meanings,
+        references,
+        reply.receipt(target.receipt),
     )
 
 
@@ -129,12 +137,13 @@ def teach(
     _save(config, job.target, added)
     target = load_settings(config).targets[job.target]
     settled = _settle(backend, job.target, target, meaning)
-    if job.state is State.SUCCEEDED and not job.receipt and (receipt := reply.receipt(target)):
-        backend.perform(Resolve(job_id=job_id, decision="receipt", receipt=receipt, by=this_user()))
+    if meaning == "filed" and target.receipt:
+        while not backend.perform(ReadReceipts(rules={job.target: target.receipt})).is_done:
+            pass
     if settled:
         backend.perform(LiftJobsHold(target=job.target))
     rules = {key: toml_value(value) for key, value in added.items()}
-    return Taught(job.target, rules, settled, reply.receipt(target) if meaning == "filed" else None)
+    return Taught(job.target, rules, settled, reply.receipt(target.receipt) if meaning == "filed" else None)
 
 
 def _subject(backend: Backend, config: Path, job_id: str) -> tuple[JobReply, KeptReply, Target]:
@@ -202,7 +211,7 @@ def _settle(backend: Backend, name: str, target: Target, meaning: Meaning) -> li
             decision = Resolve(
                 job_ids=[job.job_id],
                 decision=_DECISIONS[meaning],
-                receipt=job.reply.receipt(target) if meaning == "filed" else None,
+                receipt=job.reply.receipt(target.receipt) if meaning == "filed" else None,
                 note=f"The site's reply was read, and taught as the target's {RULE_KEYS[meaning]} rule.",
                 by=this_user(),
                 seen={job.job_id: job.changed_at},

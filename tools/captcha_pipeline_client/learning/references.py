@@ -31,6 +31,7 @@ _NAMES_A_REFERENCE = re.compile(
     re.IGNORECASE,
 )
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z_-]*")
+_RECEIPT = TypeAdapter[Receipt](Receipt)
 _CHANCE = 4  # a shorter text may stand in several places, and mean something else in each
 
 
@@ -76,17 +77,13 @@ def place_of(value: str, reply: KeptReply, target: Target) -> Place:
     return places[0]
 
 
-def with_receipt(target: Target, rule: str | dict[str, str]) -> Target:
-    return target.model_copy(update={"receipt": TypeAdapter(Receipt).validate_python(rule)})
-
-
 def _places(value: str, reply: KeptReply, target: Target) -> list[Place]:
     """Only those whose rule reads exactly this value."""
     conditions = reply.conditions(target)
     candidates = [*_in_the_address(value, conditions), *_in_json(value, conditions), *_in_the_text(value, conditions)]
     candidates.insert(len(candidates) if len(value) < _CHANCE else 0, _as_an_element(value, conditions))
     distinct = {repr(place.rule): place for place in candidates if place}.values()
-    return [place for place in distinct if value and reply.receipt(with_receipt(target, place.rule)) == value]
+    return [place for place in distinct if value and reply.receipt(_RECEIPT.validate_python(place.rule)) == value]
 
 
 def _lines(conditions: Conditions) -> list[str]:

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from captcha_pipeline.model.filing import SentValue
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.operations.filing_records import FilingRecord, Settlement
 
@@ -60,6 +61,10 @@ def facts_of(record: FilingRecord) -> list[tuple[str, str]]:
         *(("Settled", _settled(settlement)) for settlement in record.settlements),
     ]
     return [(caption, text) for caption, text in facts if text]
+
+
+def value_text(sent: SentValue) -> str:
+    return f"{sent.shown} (sent as {sent.value})" if sent.shown and sent.value else sent.shown or sent.value
 
 
 def when(moment: datetime | None) -> str:

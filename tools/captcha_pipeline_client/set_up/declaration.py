@@ -1,5 +1,6 @@
 """Puts a form's site in the settings, with its authorization. Nothing is contacted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ threads = {threads}
 _TARGET = """\
 [targets.{name}]
 # The exact scheme, host and port. Redirects and the post must stay within them.
-origins = [{origin}]
+origins = {origins}
 # A job's pageurl must start with one of these.
 paths = [{path}]
 # On what basis you may automate this form. It is copied to each filing's record.
@@ -64,6 +65,7 @@ class Declaration:
     form: str | None = None  # a selector
     success: str | None = None  # words that only an accepted post shows. Without them, the first filing teaches
     next_step: str | None = None  # words of a page that follows the first, and has not filed yet
+    other_origins: tuple[str, ...] = ()  # that the authorization covers too, such as the sign-in's
 
 
 def declarable_page(url: str) -> Url:
@@ -93,6 +95,8 @@ def declare(config: Path, wanted: Declaration) -> str:
     name = (wanted.name or "").strip() or suggestion.name
     keys = _given(form=wanted.form, success=_text_rule(wanted.success), next_step=_text_rule(wanted.next_step))
     if suggestion.is_declared and name == suggestion.name:
+        if (origins := _origins(known := settings.targets[name].origins, wanted)) != list(known):
+            keys["origins"] = origins
         if keys := keys | _given(authorization=wanted.authorization, max_per_minute=wanted.max_per_minute):
             set_keys(config, ("targets", name), keys)
     elif name in settings.targets:
@@ -110,12 +114,16 @@ def _new_target(name: str, page: Url, wanted: Declaration, keys: dict[str, Any])
         raise UserError("Say on what basis you may automate this form: who owns it, or who agreed and when.")
     table = _TARGET.format(
         name=toml_key(name),
-        origin=toml_value(page.origin),
+        origins=toml_value(_origins([page.origin], wanted)),
         path=toml_value(page.path),
         authorization=toml_value(authorization),
         max_per_minute=60 if wanted.max_per_minute is None else wanted.max_per_minute,
     )
     return table + "".join(f"{key} = {toml_value(value)}\n" for key, value in keys.items())
+
+
+def _origins(known: Sequence[str], wanted: Declaration) -> list[str]:
+    return list(dict.fromkeys([*known, *(declarable_page(other).origin for other in wanted.other_origins)]))
 
 
 def _settings_so_far(config: Path) -> Settings:

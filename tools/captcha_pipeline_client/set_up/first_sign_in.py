@@ -55,7 +55,7 @@ def sign_in_once(
     inside = load(attempt.fetcher, address, must_succeed=True)
     if (own := target.sign_in) and page_meets(own.signed_in, inside):
         return inside, None
-    # A refusal may repeat the account's name, so that alone never proves a page that still asks for the password.
-    if has_sign_in_form(inside) or not (rule := signed_in_rule(inside, outside, sign_in.user)):
-        raise UserError(_REFUSED)
+    if not (rule := signed_in_rule(inside, outside, sign_in.user)):
+        slip = " If you gave the sign-in page's address, give the form's instead." if len(addresses) == 1 else ""
+        raise UserError(_REFUSED + slip)
     return inside, rule

@@ -48,6 +48,7 @@ class FormReading:
     optional_sign_in_url: str | None = None  # the form is open to all, but its page offers a sign-in too
     password_env: str | None = None
     problem: str | None = None
+    other_origin: str | None = None  # to which the page leads. It was not contacted, since it is not declared
 
 
 def declared_target(settings: Settings, url: str) -> tuple[Url, str]:
@@ -67,12 +68,14 @@ def read_form(config: Path, url: str, *, may_need_sign_in: bool = True) -> FormR
         variable = target.sign_in.password_env or _password_variable(settings, name)
         return FormReading(name, sign_in_url=target.sign_in.pageurl, password_env=variable)
     deadline = Deadline.after(2 * settings.timing.http_timeout)
+    trail: list[Url] = []
     try:
         Robots(settings.timing.http_timeout).check_robots_txt(target, address, deadline)
-        reply = Fetcher(target).follow("the page", address, deadline, {"Accept": ACCEPT_PAGES}, [])
+        reply = Fetcher(target).follow("the page", address, deadline, {"Accept": ACCEPT_PAGES}, trail)
         page = Page.of(reply)
     except Failure as failure:
-        return FormReading(name, problem=failure.detail)
+        outside = next((url.origin for url in trail if not target.allows(url)), None)
+        return FormReading(name, problem=failure.detail, other_origin=outside)
     form, problem = None, None
     try:
         require_success(f"the page {page.where}", reply)

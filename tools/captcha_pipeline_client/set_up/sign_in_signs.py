@@ -53,7 +53,7 @@ def _candidates(page: Page, user: str) -> Iterator[dict[str, str]]:
             yield {"selector": f"#{name}"}
         if _SIGN_OUT.search(caption) and len(caption) <= 30:
             yield {"text": caption}
-    for form in page.forms:
-        if purposes.posts(form) and form.fields and not purposes.is_on_any_page(form):
-            yield from ({"selector": selector} for selector in purposes.selectors_for(form))
-    yield {"text": user}
+    forms = [form for form in page.forms if purposes.posts(form) and form.fields and not purposes.is_on_any_page(form)]
+    if forms and not has_sign_in_form(page):  # a refusal may repeat the account's name too
+        yield from ({"selector": selector} for form in forms for selector in purposes.selectors_for(form))
+        yield {"text": user}

@@ -110,7 +110,7 @@ def _record(row: DictRow, settings: Settings) -> FilingRecord:
     reply = KeptReply.model_validate_json(row["reply"]) if row["reply"] else None
     receipt = row["receipt"]
     if not receipt and state is State.SUCCEEDED and reply and target:  # the next sweep stores it
-        receipt = reply.receipt(target)
+        receipt = reply.receipt(target.receipt)
     return FilingRecord.model_validate(
         row
         | {

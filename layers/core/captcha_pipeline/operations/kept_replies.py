@@ -5,6 +5,8 @@ from datetime import datetime
 from pydantic_core import to_json
 
 from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.config.receipt_rule import Receipt
+from captcha_pipeline.model.job import JobId
 from captcha_pipeline.model.states import State
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.operations.filing_records import SomeJobs, as_many_as_fit
@@ -21,7 +23,6 @@ class JobReply(Answer):
     state: State
     check_name: str | None
     changed_at: datetime
-    receipt: str | None
     reply: KeptReply | None
 
 
@@ -48,15 +49,18 @@ class ReadReceipts(Operation[ReceiptsRead]):
     """Gives filed jobs that lack a receipt the one that their target's rule finds in their kept confirmation."""
 
     action = "read_receipts"
+    rules: dict[JobId, Receipt] | None = None  # by target, in place of those in the settings
 
     def perform(self, pipeline: Context, deadline: Deadline) -> ReceiptsRead:
-        targets = pipeline.settings.targets
-        rules = {name: to_json(target.receipt).decode() for name, target in targets.items() if target.receipt}
+        given = self.rules or {
+            name: target.receipt for name, target in pipeline.settings.targets.items() if target.receipt
+        }
+        rules = {name: to_json(rule).decode() for name, rule in given.items()}
         added, patience = 0, deadline.within(deadline.left / 2)
         while rules and (rows := pipeline.store.run(deadline, filings.lacking_receipts, rules, _READ_AT_ONCE)):
             if not patience.left:
                 return ReceiptsRead(added=added, is_done=False)
-            receipts = (KeptReply.model_validate_json(row["reply"]).receipt(targets[row["target"]]) for row in rows)
+            receipts = (KeptReply.model_validate_json(row["reply"]).receipt(given[row["target"]]) for row in rows)
             found = [(row["job_id"], rules[row["target"]], one) for row, one in zip(rows, receipts, strict=True)]
             added += pipeline.store.run(deadline, filings.add_receipts, found)
         return ReceiptsRead(added=added, is_done=True)

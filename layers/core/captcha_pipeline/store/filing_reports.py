@@ -40,9 +40,9 @@ def values(tx: Transaction, job_ids: list[str]) -> list[DictRow]:
 
 def replies(tx: Transaction, job_ids: list[str]) -> list[DictRow]:
     return tx.fetch(
-        f"""SELECT job.job_id, job.target, job.state, job.check_name, job.changed_at, result.receipt,
+        f"""SELECT job.job_id, job.target, job.state, job.check_name, job.changed_at,
                    coalesce(body.reply, kept.reply) AS reply
-            FROM captcha_jobs job LEFT JOIN captcha_results result USING (job_id) {_KEPT} {_BODY}
+            FROM captcha_jobs job {_KEPT} {_BODY}
             WHERE job.job_id = ANY(%s)""",
         [job_ids],
     )

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import Target
+from captcha_pipeline.config.receipt_rule import Receipt
 from captcha_pipeline.http.session import Reply
 from captcha_pipeline.model.listener import log_unexpected
 from captcha_pipeline.model.verdict import PostResult, Verdict
@@ -55,8 +56,8 @@ class KeptReply(BaseModel):
     def conditions(self, target: Target) -> Conditions:
         return Conditions(self._answer, self._baseline, target)
 
-    def receipt(self, target: Target) -> str | None:
-        return receipt(self.conditions(target))
+    def receipt(self, rule: Receipt | None) -> str | None:
+        return receipt(self.conditions(Target.model_construct(origins=(), authorization="", receipt=rule)))
 
     @property
     def text(self) -> list[str]:

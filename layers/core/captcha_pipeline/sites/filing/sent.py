@@ -45,7 +45,11 @@ def _values(page: Page, plan: Plan) -> Iterator[SentValue]:
             sent.setdefault(entry.name, []).append(entry.value)
     for name, values in sent.items():
         group = names.groups.get(name, [])
-        kinds = {control.kind for control in group if control.is_field}
+        kinds = {
+            control.kind
+            for control in group
+            if control.is_field and (name in submission.fields or not control.is_hidden)
+        }
         is_on_the_form = kinds - {"file"} if group else name in submission.fields  # a job may add to what a form has
         if not is_on_the_form or "password" in kinds or name in plan.token_fields.names:
             continue

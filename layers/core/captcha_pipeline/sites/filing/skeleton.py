@@ -8,13 +8,14 @@ from html import escape
 
 from captcha_pipeline.sites.html.document import Node
 from captcha_pipeline.sites.judging.page_content import PageContent
+from captcha_pipeline.sites.judging.page_text import UNSHOWN
 
 MAX_LENGTH = 200_000  # characters; the rest of a longer page is dropped
-_DROPPED = frozenset(
-    {"-comment", "script", "style", "template", "noscript", "iframe", "noembed", "noframes", "svg", "link", "meta"}
+# These stay as empty elements, so that a selector which counts siblings finds the same one.
+_EMPTIED = frozenset({*UNSHOWN, "noscript", "svg", "select", "datalist", "object"})
+_VOID = frozenset(
+    {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
 )
-_EMPTIED = frozenset({"select", "textarea", "datalist", "object"})
-_VOID = frozenset({"area", "base", "br", "col", "embed", "hr", "img", "input", "source", "track", "wbr"})
 _KEPT_ATTRIBUTES = frozenset(
     {"id", "class", "role", "name", "type", "method", "formmethod", "for", "open", "itemprop"}
     | {"aria-invalid", "aria-live", "data-sitekey", "data-test", "data-testid", "data-qa", "data-cy"}
@@ -38,7 +39,7 @@ def skeleton(
         elif node.tag == "-text":
             text = node.text_content or ""
             piece, node = " " if is_hidden or text.isspace() else escape(" ".join(f"|{text}|".split())[1:-1]), node.next
-        elif node.tag in _DROPPED or not node.is_element_node:
+        elif not node.is_element_node:
             node = node.next
         else:
             hides = node.mem_id in content.text.hidden
