@@ -33,6 +33,15 @@ def test_rows_that_were_sorted_and_numbered_again_stop_the_batch(office):
     }
 
 
+def test_rows_whose_number_is_also_posted_are_known_again(office):
+    subject = ("--set", "message=Return {job_id} of 3 March")
+    assert office.file(FIRST_WEEK, *subject).exit_code == 0
+    result = office.file(RENUMBERED, *subject, out=None)
+    assert (result.exit_code, office.filed()) == (2, ["Bo", "Cy"])
+    assert "job 3 has the same content as job 2, which was filed." in result.stderr
+    assert office.file(f"{FIRST_WEEK}3,Cy\n", *subject).exit_code == 0
+
+
 @pytest.mark.parametrize("postcode", ["01067", "1067"])
 def test_an_id_that_has_lost_its_zeros_is_not_a_new_row(office, postcode):
     assert office.file("job_id,name,message\n00420,Al,01067\n").exit_code == 0

@@ -200,3 +200,24 @@ def test_a_signal_leaves_the_results_and_no_copy_or_postgres(terminal, number):
     assert sorted(states) == ["succeeded"] * len(site.accepted()) + ["waiting"] * 4
     left = {path.name for path in [*terminal.folder.iterdir(), *temporary.iterdir()]}
     assert left == {"jobs.csv", "out.csv", "pipeline.toml", "state", "tmp"}
+
+
+def test_a_terminal_that_is_closed_still_gets_its_results(terminal):
+    site, provider = terminal.rig.site, terminal.rig.provider
+    provider.inject("submit", KeepPending())
+    (terminal.folder / "jobs.csv").write_text(f"job_id,pageurl\na,{site.url}/recaptcha_v2\n")
+    window, inside = os.openpty()
+    process = subprocess.Popen(
+        [sys.executable, "-m", "captcha_pipeline_cli", "run", "jobs.csv", "--out", "out.csv", *terminal.own_database],
+        cwd=terminal.folder,
+        env=os.environ | {"CAPTCHAAI_API_KEY": terminal.rig.key},
+        **dict.fromkeys(("stdin", "stdout", "stderr"), inside),
+    )
+    with process:
+        provider.wait_for(provider.tasks, 60)
+        os.close(window)
+        os.close(inside)
+        process.send_signal(signal.SIGHUP)
+        provider.finish()
+        process.wait(60)
+    assert ",succeeded,accepted," in (terminal.folder / "out.csv").read_text()

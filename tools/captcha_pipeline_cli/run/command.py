@@ -37,7 +37,12 @@ def run_file(batch: Batch, place: Place, settings: Settings) -> int:
 def _see_it_through(filing: Filing, batch: Batch, signals: Signals) -> None:
     try:
         with signals.first_calling(filing.stop):
-            watch(filing)
+            try:
+                watch(filing)
+            except OSError:  # nobody is reading any longer, which is no reason to cut a post off
+                filing.stop()
+                filing.wait()
+                raise
     except BaseException:
         filing.stop()
         filing.look_again()

@@ -40,7 +40,10 @@ def _watch(filing: Filing, batch: Batch, wait: bool) -> None:
                 show_progress(done(now))
                 filing.wait(SIGNAL_CHECK)
 
-    total = filing.progress().total
+    while (now := filing.progress()).is_running and not (now.uploaded[1] or now.handed_over):
+        filing.wait(SIGNAL_CHECK / 10)
+    show_until("Uploaded", now.uploaded[1], lambda now: now.uploaded[0])
+    total = now.total
     show_until("Sent", total, lambda now: now.handed_over)
     if batch.as_json and not wait:
         for accepted in filing.sent:

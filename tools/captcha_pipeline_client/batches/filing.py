@@ -169,7 +169,10 @@ class Filing(Listener):
                 sending = [row for row in self._rows if row.step is not Step.FOLLOW]
                 destination.upload(jobs, sending, self._count_upload)
                 with destination.running(jobs, self._rows, self._shortlist, self):
-                    self._hand_over_and_follow()
+                    try:
+                        self._hand_over_and_follow()
+                    except Refused as refusal:  # as by a newer schema, under which the jobs in flight still finish
+                        self._error = str(refusal)
             if self._follows:
                 self._conclude()
         except DatabaseUnavailable as error:

@@ -123,6 +123,7 @@ def _place_rows(read: ReadFile, destination: Destination, choices: Choices) -> N
             job, former = known.get(row.job_id), formerly.get(read.former_ids.get(row.job_id, ""))
             row.outcome, row.step = standing(row, job, retry_failed=choices.retry_failed)
             row.is_known = job is not None
+            row.taken_by = job if row.kind is Kind.CHANGED and not row.outcome.is_kept else None
             if former and former.state is not State.FAILED:
                 row.outcome, row.step = changed(row, former), Step.NONE
 

@@ -11,6 +11,7 @@ from captcha_pipeline.model.states import State
 from captcha_pipeline.operations.batch_queries import MAX_KEYS, FindTwins, ListOlderJobs, Twin
 from captcha_pipeline_client.backends.backend import Backend
 from captcha_pipeline_client.batches.chunks import chunks
+from captcha_pipeline_client.batches.posted_ids import renumbered
 from captcha_pipeline_client.batches.reading import id_free_content
 from captcha_pipeline_client.batches.rows import PlannedRow, Step
 from captcha_pipeline_client.batches.stops import EXAMPLES, Stop, some_of
@@ -31,6 +32,7 @@ def find_repeats(jobs: JobFile, rows: list[PlannedRow], backend: Backend) -> Rep
     search = _Search(rows, backend)
     search.by_digest()
     search.by_number()
+    search.with_posted_ids(jobs)
     search.among_older_jobs(jobs)
     return search.found
 
@@ -78,6 +80,12 @@ class _Search:
                 row = by_number[twin.key]
                 if twin.job_id not in self._in_file and twin.target == row.lane.target:
                     self.found.twins.setdefault(row.job_id, twin)
+
+    def with_posted_ids(self, jobs: JobFile) -> None:
+        new = [row for row in self._starting if row.job_id not in self.found.twins]
+        for row, job in renumbered(jobs, new, list(self._in_file.values())):
+            twin = Twin(key=row.digest, job_id=job.job_id, content_hash=job.content_hash, target="", state=job.state)
+            self.found.twins[row.job_id] = twin
 
     def among_older_jobs(self, jobs: JobFile) -> None:
         """An earlier release kept only a hash that includes the id. So each row is hashed with each such job's id."""

@@ -84,6 +84,7 @@ class PlannedRow:
     outcome: RowOutcome
     step: Step = Step.NONE
     is_known: bool = False  # whether the database has a job with its id
+    taken_by: KnownJob | None = None  # that job, if the row has changed
     starts: bool = False
 
     @property
