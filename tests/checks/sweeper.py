@@ -9,16 +9,16 @@ from unittest.mock import patch
 
 from captcha_pipeline.config import load_settings
 from captcha_pipeline.pipeline import Pipeline
-from captcha_pipeline.store import Database, check_notices, check_runs
+from captcha_pipeline.store import Database, check_runs, notices
 
 
 def die_before(owner, name, call=1):
     original, calls = getattr(owner, name), count(1)
 
-    def fatal(*arguments):
+    def fatal(*arguments, **keywords):
         if next(calls) == call:
             os.kill(os.getpid(), signal.SIGKILL)
-        return original(*arguments)
+        return original(*arguments, **keywords)
 
     return patch.object(owner, name, fatal)
 
@@ -26,8 +26,8 @@ def die_before(owner, name, call=1):
 DEATHS = {
     "live": nullcontext,
     "starting": lambda: die_before(check_runs, "start", call=25),
-    "announcing": lambda: die_before(check_notices, "add"),
-    "notified": lambda: die_before(check_notices, "remove"),
+    "announcing": lambda: die_before(notices, "add"),
+    "notified": lambda: die_before(notices, "remove"),
 }
 
 

@@ -1,8 +1,8 @@
+import html
 import logging
 
 import pytest
 
-from captcha_pipeline.operations.check_notices import headline
 from captcha_pipeline_testing.simulators import Refuse, Status
 
 ONE_FAILURE = {"failures_before_alarm": 1}
@@ -16,18 +16,20 @@ def test_a_notice_says_which_check_since_when_why_and_where_to_look(make_watch):
     [notice], [event] = watch.webhook.accepted, watch.events()
     assert {key: notice[key] for key in event if key not in ("event_id", "at")}.items() <= event.items()
     first, step, words, where = notice["text"].splitlines()
-    assert first == f"Check `contact` is down, since {notice['since'][:19].replace('T', ' ')} UTC."
+    assert first == f"Check contact down at {watch.site.url}, since {notice['since'][:19].replace('T', ' ')} UTC."
     assert step.startswith("Failed at the post: `post_refused")
-    assert words == f"The site says: `{notice['site_message']}`"
-    assert where == "Its runs: `captcha-pipeline checks contact`"
+    assert words == f"The site said: `{notice['site_message']}`"
+    assert where == "More: `captcha-pipeline checks contact`"
     assert watch.webhook.headers[0]["Content-Type"] == "application/json"
 
 
-def test_a_sites_words_cannot_mention_or_link_in_a_chat():
-    words = "<!channel> `@all`\n<https://evil.example.test|sign in>"
-    change = {"name": "a", "status": "down", "since": "2027-01-08T12:00:00Z", "reason": None, "detail": None}
-    said = headline(change | {"site_message": words}).splitlines()[1]
-    assert said == "The site says: `\u2039!channel\u203a '@all' \u2039https://evil.example.test|sign in\u203a`"
+def test_a_sites_words_cannot_mention_or_link_in_a_chat(make_watch):
+    watch = make_watch({"contact": ONE_FAILURE})
+    words = html.escape("<!channel> `@all` <https://evil.example.test|sign in>")
+    watch.site.inject("post", Status(200, f'<ul class="errorlist"><li>{words}</li></ul>'))
+    watch.work()
+    said = watch.webhook.accepted[0]["text"].splitlines()[2]
+    assert said == "The site said: `\u2039!channel\u203a '@all' \u2039https://evil.example.test|sign in\u203a`"
 
 
 @pytest.mark.parametrize("answer", [500, (302, {"Location": "/elsewhere"})])
@@ -54,14 +56,68 @@ def test_a_refused_notice_is_sent_again_in_order_and_its_address_stays_secret(ma
     assert "the form was refused" not in str(list(map(vars, caplog.records)))
 
 
-def test_a_notice_that_is_always_refused_blocks_no_other_checks(make_watch):
+def test_a_notice_that_is_always_refused_blocks_no_other_incidents(make_watch):
     watch = make_watch({"contact": ONE_FAILURE, "signup": ONE_FAILURE}, timing=SLOW_RETRIES)
     watch.webhook.answers = [(429, {"Retry-After": "120"}), 200, 400]
-    watch.site.inject("page", Status(502), times=None)
+    watch.site.inject("page", Status(502), times=None, path=watch.path("contact"))
+    watch.site.inject("page", Status(404), times=None, path=watch.path("signup"))
     watch.work()
     watch.rig.pass_time(100)
     watch.work()
     assert len(watch.webhook.received) == 1
     watch.rig.pass_time(30)
     watch.work()
-    assert watch.webhook.changes() == [("signup", "down")]
+    assert watch.webhook.incidents() == ["opened site: signup"]
+
+
+def outage_told_to(make_watch, address):
+    watch = make_watch({"contact": ONE_FAILURE})
+    watch.declare({"contact": ONE_FAILURE}, notify_url=address)
+    watch.site.inject("post", Status(200, '<ul class="errorlist"><li>Ask @everyone</li></ul>'))
+    watch.work()
+    watch.rig.operate("checks", name="contact", run=True)
+    watch.rig.wait_for(lambda: watch.work() or len(watch.webhook.accepted) == 2)
+
+
+def test_apprise_delivers_under_our_name_and_logs_no_address(make_watch, webhook, caplog):
+    caplog.set_level(logging.DEBUG, "apprise")
+    webhook.answers = [500]
+    outage_told_to(make_watch, webhook.url.replace("http:", "json:"))
+    opening, closing = webhook.accepted
+    assert (opening["type"], closing["type"], len(webhook.received)) == ("failure", "success", 3)
+    assert opening["title"].startswith("Check contact down at")
+    assert "Ask \uff20everyone" in opening["message"]
+    assert webhook.headers[0]["User-Agent"].startswith("captcha-pipeline/")
+    assert "s3cr3t" not in str(list(map(vars, caplog.records)))
+
+
+def test_pagerduty_gets_one_alert_which_the_closing_notice_resolves(make_watch, webhook, monkeypatch):
+    from apprise.plugins import pagerduty
+
+    for region in pagerduty.PAGERDUTY_API_LOOKUP:
+        monkeypatch.setitem(pagerduty.PAGERDUTY_API_LOOKUP, region, webhook.url)
+    outage_told_to(make_watch, "pagerduty://integration@apikey")
+    opening, closing = webhook.accepted
+    assert (opening["event_action"], closing["event_action"]) == ("trigger", "resolve")
+    assert opening["dedup_key"] == closing["dedup_key"]
+
+
+def test_the_heartbeat_comes_once_a_minute_and_stops_while_notices_are_stuck(make_watch):
+    watch = make_watch({"contact": ONE_FAILURE}, timing=SLOW_RETRIES)
+    watch.declare({"contact": ONE_FAILURE}, heartbeat_url=watch.webhook.url)
+    for pipeline in watch.pipeline, watch.rig.new_pipeline(), watch.pipeline:
+        pipeline.sweep()
+    assert watch.webhook.fetches == ["/hooks/s3cr3t"]
+    watch.rig.pass_time(60)
+    watch.pipeline.sweep()
+    assert len(watch.webhook.fetches) == 2
+
+    watch.webhook.answers = [404, 404]
+    watch.site.inject("post", Refuse())
+    watch.work()
+    watch.rig.pass_time(60)
+    watch.pipeline.sweep()
+    assert len(watch.webhook.fetches) == 2
+    watch.rig.pass_time(60)
+    watch.pipeline.sweep()
+    assert (len(watch.webhook.accepted), len(watch.webhook.fetches)) == (1, 3)

@@ -25,7 +25,8 @@ def test_a_site_that_breaks_and_recovers_gives_one_down_and_one_up(make_watch):
 
     watch.site.clear(broken)
     watch.intervals(2)
-    assert watch.changes() == watch.webhook.changes() == [("contact", "down"), ("contact", "up")]
+    assert watch.changes() == [("contact", "down"), ("contact", "up")]
+    assert watch.webhook.incidents() == ["opened site: contact", "closed site: contact"]
     assert len(watch.events()) == 2
     assert (watch.events()[0]["step"], watch.events()[0]["site_message"]) == ("post", down["site_message"])
     assert [watch.check(name)["uptime"]["day"] for name in ("contact", "signup")] == [50, 100]
@@ -96,6 +97,8 @@ def test_an_outage_of_the_provider_gives_stale_and_no_down(make_watch, fault, re
     watch.intervals()
     assert watch.changes() == [("contact", "stale"), ("contact", "up")]
     assert watch.events()[0]["reason"] == reason
+    cause = "key" if reason == "account_error" else "provider"
+    assert watch.webhook.incidents() == [f"opened {cause}: contact", f"closed {cause}: contact"]
 
 
 def test_a_retry_after_is_honoured_and_blamed_only_on_the_form_that_gave_it(make_watch):
@@ -108,6 +111,7 @@ def test_a_retry_after_is_honoured_and_blamed_only_on_the_form_that_gave_it(make
     assert sorted(watch.changes()) == [("contact", "down"), ("signup", "stale")]
     assert {event["reason"] for event in watch.events()} == {"target_busy"}
     assert len(watch.site.requests("page")) == 3
+    assert [notice["cause"] for notice in watch.webhook.accepted] == ["site"]
 
 
 def test_a_breaker_that_other_jobs_opened_does_not_hide_an_outage(make_watch):
@@ -118,14 +122,6 @@ def test_a_breaker_that_other_jobs_opened_does_not_hide_an_outage(make_watch):
     assert [gate["reason"] for gate in watch.rig.operate("status")["gates"]] == ["target_breaker"]
     watch.intervals(2)
     assert watch.changes() == [("contact", "down")]
-
-
-def test_a_paused_target_is_left_alone_and_goes_stale(watch):
-    watch.work()
-    watch.rig.operate("pause", target="site")
-    watch.intervals(4)
-    assert (watch.changes(), watch.check("contact")["reason"]) == ([("contact", "stale")], "target_held")
-    assert len(watch.site.requests("page")) == 1
 
 
 @pytest.mark.parametrize(
@@ -204,3 +200,4 @@ def test_runs_are_pruned_with_the_history_and_other_jobs_stay(watch):
     assert kept == [watch.site.posts()[2].job_id]
     assert {row.job_id for row in watch.rig.sql("SELECT job_id FROM captcha_jobs")} == {"order-1", *kept}
     assert watch.rig.sql("SELECT job_id FROM captcha_bodies") == []
+    assert watch.rig.sql("SELECT 1 FROM captcha_check_totals WHERE failed > 0") == []

@@ -6,7 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from captcha_pipeline.config import ConfigError, Settings, load_settings
-from captcha_pipeline.operations.check_diagnosis import check_findings
+from captcha_pipeline.config.secret_urls import needs_apprise
+from captcha_pipeline.operations.check_findings import share_of_the_plan
+from captcha_pipeline.rules.record_lookup import why_unprovable
 from tests.support.rig import to_toml
 
 PAGE = "https://app.example.test/contact"
@@ -41,6 +43,8 @@ def load(tmp_path):
         ({"cron": "0 0 */20 * 1#2"}, "checks.a.cron: names a day that never comes"),
         *[({"cron": "0 6 * * *", "timezone": zone}, "IANA name") for zone in ("Mars/Base", "../x", "Europe", "")],
         ({"every": "1h", "timezone": "UTC"}, "timezone is only for cron"),
+        ({"every": "1h", "max_seconds": 0}, "checks.a.max_seconds"),
+        ({"every": "1h", "type": "none", "bad_token": True}, "checks.a: bad_token needs a CAPTCHA"),
         ({"every": "1h", "job_id": "x"}, "checks.a.job_id: is not for a check"),
         ({"every": "1h", "failures_before_alarm": 0}, "checks.a.failures_before_alarm"),
         ({"every": "1h", "pageurl": "https://other.example.test/"}, "checks.a: no target covers"),
@@ -143,9 +147,77 @@ def test_settings_without_a_cron_do_not_import_its_library(load, tmp_path):
         (12, {"every": "1m"}, "problem", "120.0% of the plan"),
         (1, {"every": "1s"}, "ok", "20.0% of the plan"),
         (12, {"every": "1m", "type": "none"}, "ok", "0.0% of the plan"),
+        (12, {"every": "1m", "bad_token": True}, "ok", "0.0% of the plan"),
     ],
 )
 def test_doctor_gives_the_checks_share_of_the_plan(load, count, keys, level, words):
-    [(_, found_level, detail)] = check_findings(load({f"c{number}": keys for number in range(count)}))
-    assert found_level == level
-    assert words in detail
+    finding = share_of_the_plan(load({f"c{number}": keys for number in range(count)}))
+    assert finding.level == level
+    assert words in finding.detail
+
+
+@pytest.mark.parametrize(
+    ("url", "through_apprise"),
+    [
+        (HOOK, False),
+        ("https://hooks.slack.com/services/T0/B0/x", False),
+        ("https://discord.com/api/webhooks/1/token/slack", False),
+        ("https://discord.com/api/webhooks/1/token", True),
+        ("https://prod-1.westus.logic.azure.com:443/workflows/1f/triggers/manual/paths/invoke?sig=x", True),
+        ("https://a.api.powerplatform.com/powerautomate/direct/workflows/1/triggers/manual/paths/invoke?s", True),
+        ("pagerduty://key@token", True),
+        ("mailtos://oncall:pass@example.test", True),
+    ],
+)
+def test_an_address_that_plain_json_does_not_suit_goes_to_apprise(load, url, through_apprise):
+    assert needs_apprise(load({}, notify_url=url).notify_url) is through_apprise
+
+
+def test_heartbeat_url_is_a_secret_too(load, monkeypatch):
+    monkeypatch.setenv("CAPTCHA_PIPELINE_HEARTBEAT_URL", HOOK)
+    settings = load({})
+    assert (settings.heartbeat_url, settings.without_watching().heartbeat_url) == (HOOK, None)
+    assert "s3cr3t" not in f"{settings!r} {settings.model_dump_json()}"
+    monkeypatch.setenv("CAPTCHA_PIPELINE_HEARTBEAT_URL", "http://beat.example.test/s3cr3t")
+    with pytest.raises(ConfigError, match=r"^CAPTCHA_PIPELINE_HEARTBEAT_URL: should use https[^3]*$"):
+        load({})
+
+
+@pytest.mark.parametrize(
+    ("keys", "error"),
+    [
+        ({"targets": ["ap"]}, "maintenance.night.targets: no target is named ap. Did you mean app?"),
+        ({"targets": []}, "maintenance.night.targets: is empty"),
+        ({"duration": "half an hour"}, "maintenance.night.duration: should be a whole number"),
+        ({"cron": "0 2"}, "maintenance.night.cron: should have five fields"),
+    ],
+)
+def test_a_mistake_in_a_maintenance_window_is_named(load, keys, error):
+    with pytest.raises(ConfigError) as raised:
+        load({}, maintenance={"night": {"cron": "0 2 * * *", "duration": "30m"} | keys})
+    assert error in str(raised.value)
+
+
+@pytest.mark.parametrize(("minute", "end"), [(-2, None), (-1, 30), (0, 30), (29.9, 30), (30, None)])
+def test_a_window_opens_a_sweep_early_in_its_own_zone(load, minute, end):
+    window = {"cron": "0 13 * * *", "timezone": "Europe/Berlin", "duration": "30m"}
+    window = load({}, maintenance={"lunch": window}).maintenance["lunch"]
+    until = window.open_until(NOON + timedelta(minutes=minute), lead=timedelta(minutes=1))
+    assert until == (end and NOON + timedelta(minutes=end))
+
+
+@pytest.mark.parametrize(
+    ("references", "problem"),
+    [
+        (["R-{run_id}", "R-{run_id}"], None),
+        (["a {time}", "b {time}"], None),
+        (["{time}", "{time}"], "other runs post the same fields.ref"),
+        (["R-1"], "other runs post the same fields.ref"),
+        ([""], "the check gives no fields.ref"),
+    ],
+)
+def test_only_a_value_of_its_own_can_prove_that_a_run_was_stored(load, references, problem):
+    lookup = {"url": "https://app.example.test/find?ref={fields.ref}", "found": {"text": "Open"}}
+    checks = {f"c{number}": {"every": "1h", "fields": {"ref": text}} for number, text in enumerate(references)}
+    why = why_unprovable(load(checks, {"lookup": lookup}), "c0")
+    assert problem in why if problem else why is None

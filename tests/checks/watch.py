@@ -16,18 +16,24 @@ class Webhook(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Hook)
         self.url = f"http://127.0.0.1:{self.server_port}/hooks/s3cr3t"
-        self.answers, self.received, self.accepted, self.headers = [], [], [], []
+        self.answers, self.received, self.accepted, self.headers, self.fetches = [], [], [], [], []
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
 
-    def changes(self):
-        return [(notice["name"], notice["status"]) for notice in self.accepted]
+    def incidents(self):
+        """Such as "opened site: contact signup"."""
+        return [f"{one['incident']} {one['cause']}: {' '.join(one['checks'])}" for one in self.accepted]
 
 
 class _Hook(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.fetches.append(self.path)
+        self.send_response(204)
+        self.end_headers()
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         answer = self.server.answers.pop(0) if self.server.answers else 200
@@ -52,11 +58,11 @@ class Watch:
         self.rig, self.webhook, self.site, self.provider = rig, webhook, rig.site, rig.provider
         self.declare(checks)
 
-    def declare(self, checks):
+    def declare(self, checks, **settings):
         """As after a deploy."""
         rig = self.rig
         tables = {name: self._table(name, keys) for name, keys in checks.items()}
-        rig.table |= {"checks": tables, "notify_url": self.webhook.url}
+        rig.table |= {"checks": tables, "notify_url": self.webhook.url, **settings}
         rig.settings = Settings.model_validate(rig.table)
         database = rig.pipeline.store.database
         rig.pipeline = self.pipeline = Pipeline(rig.settings, database, rig.key, rig.send_wakes, rig, pulls=True)

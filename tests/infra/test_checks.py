@@ -1,24 +1,49 @@
 """The alarms and widgets of scheduled checks."""
 
+import re
+
 import pytest
 
+from captcha_pipeline.config import ConfigError
+from tests.infra.host import ROOT
+from tests.infra.variants import CONTACT, check
 
-def test_a_check_rings_while_it_is_down_and_says_when_it_recovers(tuned):
+
+def test_a_check_rings_for_an_incident_and_says_when_that_is_over(tuned):
     alarm = tuned.alarm("CheckDown-contact")
-    assert (alarm["AlarmName"], alarm["MetricName"]) == ("Second-CheckDown-contact", "CheckDown")
+    assert (alarm["AlarmName"], alarm["MetricName"]) == ("Second-CheckDown-contact", "CheckIncidents")
     assert {each["Name"]: each["Value"] for each in alarm["Dimensions"]} == {"service": "Second", "check": "contact"}
     assert (alarm["ComparisonOperator"], alarm["Threshold"], alarm["Period"]) == ("GreaterThanThreshold", 0, 120)
-    assert alarm["AlarmActions"] == alarm["OKActions"] == [tuned.outputs["AlarmTopic"]]
-    assert alarm["TreatMissingData"] == "ignore"
-    assert "`captcha-pipeline checks contact --stack Second`" in alarm["AlarmDescription"]
+    assert "`captcha-pipeline checks --stack Second`" in alarm["AlarmDescription"]
 
 
-def test_a_check_that_goes_stale_or_falls_silent_rings_another_alarm(tuned):
-    alarm = tuned.alarm("CheckStale-contact")
-    assert (alarm["MetricName"], alarm["Threshold"], alarm["TreatMissingData"]) == ("CheckStale", 0, "missing")
-    topic = [tuned.outputs["AlarmTopic"]]
-    assert alarm["AlarmActions"] == alarm["OKActions"] == alarm["InsufficientDataActions"] == topic
-    assert "contact (every 15m)" in alarm["AlarmDescription"]
+def test_the_alarms_are_those_of_the_how_to_and_none_speaks_while_its_metric_has_no_value(tuned):
+    alarms = [alarm for alarm in map(tuned.follow, tuned.ids("Alarm")) if "-Check" in alarm["AlarmName"]]
+    how_to = (ROOT / "docs/how-to/scheduled-check.md").read_text()
+    told = re.findall(r"^\| `STACK-([\w-]+)` \| `(\w+)` \|", how_to, re.MULTILINE)
+    expected = {
+        (f"Second-{name.replace('NAME', one)}", metric) for name, metric in told for one in ("apply", "contact")
+    }
+    assert {(alarm["AlarmName"], alarm["MetricName"]) for alarm in alarms} == expected
+    for alarm in alarms:
+        assert alarm["AlarmActions"] == alarm["OKActions"] == [tuned.outputs["AlarmTopic"]]
+        assert (alarm["TreatMissingData"], alarm.get("InsufficientDataActions")) == ("ignore", None)
+
+
+@pytest.mark.parametrize(
+    ("settings", "error"),
+    [
+        (CONTACT + "".join(check(f"c{number}") for number in range(401)), "there are 401, and a stack has room for"),
+        ('notify_url = "pagerduty://s3cr3t@key"' + CONTACT, "notify_url: needs Apprise"),
+    ],
+    ids=["too many", "apprise"],
+)
+def test_what_a_stack_cannot_do_is_refused_before_anything_is_built(tmp_path, settings, error):
+    from captcha_pipeline_cdk.plan import load_plan
+
+    (tmp_path / "pipeline.toml").write_text(settings)
+    with pytest.raises(ConfigError, match=error):
+        load_plan(tmp_path / "pipeline.toml")
 
 
 def test_adding_a_check_changes_no_other_checks_alarms(templates):
@@ -27,7 +52,7 @@ def test_adding_a_check_changes_no_other_checks_alarms(templates):
         return {name: alarm for name, alarm in alarms.items() if alarm["MetricName"].startswith("Check")}
 
     one, two = of_checks(templates["own_vpc"]), of_checks(templates["tuned"])
-    assert (len(one), len(two)) == (2, 4)
+    assert (len(one), len(two)) == (1, 2)
     assert one.items() <= two.items()
 
 
@@ -39,5 +64,5 @@ def test_the_dashboard_times_each_step_of_each_check_apart(tuned, step):
 
 def test_the_dashboard_shows_the_status_of_checks_only_if_there_are_any(sample, tuned):
     shown = [tuned.follow(name)["AlarmName"] for name in tuned.widgets()["Checks"]["alarms"]]
-    assert shown == [f"Second-Check{kind}-{name}" for name in ("apply", "contact") for kind in ("Down", "Stale")]
+    assert shown == ["Second-CheckDown-apply", "Second-CheckDown-contact"]
     assert [title for title in sample.widgets() if title.startswith("Checks")] == []

@@ -1,24 +1,15 @@
 """Checks in real time, run by `worker` processes: on real form software, and while those workers are being killed."""
 
-import json
 import random
-import sys
 from collections import Counter
-from pathlib import Path
-from subprocess import PIPE, Popen
 
 import pytest
 
-from captcha_pipeline.config import Settings
 from captcha_pipeline_testing.simulators import Code, Status
+from tests.checks.real_forms import RealForms
 from tests.checks.watch import Watch, Webhook
 from tests.worker.process import workers
 
-FIELDS = {"name": "Scheduled check", "email": "form-check@example.test", "message": "Automated check at {time}."}
-RULES = {
-    "django": {"type": "turnstile", "success": {"redirect": "/thanks/"}, "failure": {"selector": ".errorlist"}},
-    "flask": {"success": {"text": "We've got it"}, "failure": {"selector": ".field-error"}},
-}
 BREAKAGES = {  # the fault, and the step and the words that the notice must give
     "django0": ("500", "page", None),
     "django1": ("secret", "post", "We could not verify that you are human."),
@@ -40,25 +31,15 @@ def statuses(rig):
 
 def test_a_dozen_forms_on_django_and_flask(rig, launch, tmp_path):
     webhook = rig.exits.enter_context(Webhook())
-    line = [sys.executable, Path(__file__).with_name("watched_sites.py"), f"{rig.provider.url}/siteverify", tmp_path]
-    sites = rig.exits.enter_context(Popen(line, stdout=PIPE))
-    rig.exits.callback(sites.kill)
-    origins = json.loads(sites.stdout.readline())
-    rig.table["targets"] = {
-        name: {"origins": [origin], "authorization": "Ours", "max_per_minute": 300, **RULES[name]}
-        for name, origin in origins.items()
-    }
-    rig.table["checks"] = {
-        f"{name}{number}": {"every": "3s", "pageurl": f"{origin}/{name}{number}/", "fields": FIELDS}
-        for name, origin in origins.items()
-        for number in range(6)
-    }
-    rig.settings = Settings.model_validate(rig.table)
-    worker = launch(rig, CAPTCHA_PIPELINE_NOTIFY_URL=webhook.url).wait_for("worker ready")
+    (tmp_path / "forms").mkdir()
+    forms = rig.exits.enter_context(RealForms(tmp_path / "forms"))
+    forms.reset(rig, webhook)
+    forms.watch({f"{site}{number}": {"every": "4s"} for site in forms.origins for number in range(6)})
+    worker = launch(rig).wait_for("worker ready")
     rig.wait_for(lambda: statuses(rig) == {"up": 12})
 
     for name, (fault, _, _) in BREAKAGES.items():
-        (tmp_path / name).write_text(fault)
+        forms.set(name, fault)
     rig.wait_for(lambda: len(webhook.accepted) == len(BREAKAGES))
     for notice in webhook.accepted:
         _, step, words = BREAKAGES[notice["name"]]
@@ -66,16 +47,23 @@ def test_a_dozen_forms_on_django_and_flask(rig, launch, tmp_path):
         assert words is None or words in notice["text"]
 
     for name in BREAKAGES:
-        (tmp_path / name).unlink()
+        forms.set(name, "")
     rig.wait_for(lambda: len(webhook.accepted) == 2 * len(BREAKAGES))
+    webhook.accepted.clear()
+
+    forms.server("stop", "django")
+    rig.wait_for(lambda: webhook.accepted)
+    forms.server("start", "django")
+    rig.wait_for(lambda: len(webhook.accepted) == 2)
     rig.provider.inject("submit", Code("ERROR_SERVER_ERROR"), times=None)
-    rig.wait_for(lambda: len(webhook.accepted) == 2 * len(BREAKAGES) + 12)
+    rig.wait_for(lambda: len(webhook.accepted) == 3 and statuses(rig) == {"stale": 12})
+    rig.provider.clear()
+    rig.wait_for(lambda: len(webhook.accepted) == 4)
     worker.stop()
 
-    for name in rig.table["checks"]:
-        told = [status for about, status in webhook.changes() if about == name]
-        assert told == (["down", "up", "stale"] if name in BREAKAGES else ["stale"])
-    assert not (tmp_path / "tickets").exists()
+    told = [(notice["incident"], notice["cause"], len(notice["checks"])) for notice in webhook.accepted]
+    assert told[:2] == [("opened", "site", 6), ("closed", "site", 6)]
+    assert [notice[:2] for notice in told[2:]] == [("opened", "provider"), ("closed", "provider")]
     assert "s3cr3t" not in "".join(worker.lines)
 
 
@@ -100,14 +88,19 @@ def test_fifty_checks_and_three_workers_that_are_killed(make_rig, launch):
         pytest.fail("six kills came and went")
 
     kill_each_interval_until(lambda: statuses(rig) == {"up": 50})
-    broken = rig.site.inject("page", Status(502), times=None, path=watch.path("form7"))
-    kill_each_interval_until(lambda: ("form7", "down") in webhook.changes())
-    rig.site.clear(broken)
-    kill_each_interval_until(lambda: ("form7", "up") in webhook.changes())
+    dead = [f"form{number}" for number in range(10, 20)]
+    for name in dead:
+        rig.site.inject("page", Status(502), times=None, path=watch.path(name))
+    kill_each_interval_until(lambda: webhook.accepted and statuses(rig)["down"] == len(dead))
+    rig.site.clear()
+    kill_each_interval_until(lambda: webhook.accepted[-1]["incident"] == "closed")
     for worker in running:
         worker.stop()
 
-    assert watch.changes() == [("form7", "down"), ("form7", "up")]
+    notices = {notice["notice_id"]: notice for notice in webhook.accepted}.values()
+    opening, closing = (notice for notice in notices if notice["cause"] == "site")
+    assert (opening["incident"], closing["incident"], closing["checks"]) == ("opened", "closed", dead)
+    assert set(Counter((notice["incident_id"], notice["incident"]) for notice in notices).values()) == {1}
     assert set(Counter(post.job_id for post in rig.site.posts()).values()) == {1}
     slots = rig.sql(
         """SELECT name, count(*) AS runs,

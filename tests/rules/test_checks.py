@@ -4,8 +4,9 @@ import pytest
 
 from captcha_pipeline.config.check_settings import Check
 from captcha_pipeline.model.states import Reason, State
-from captcha_pipeline.rules import check_rules as rules
-from captcha_pipeline.rules.check_rules import Health, Result, Run, Status
+from captcha_pipeline.rules import check_health, check_schedule, run_results
+from captcha_pipeline.rules.check_health import Health, Status
+from captcha_pipeline.rules.run_results import Result, Run
 
 FRIDAY_NOON = datetime(2027, 1, 8, 12, tzinfo=UTC)
 DAY = 24 * 60
@@ -22,9 +23,9 @@ def minute(number):
 
 def runs_between(check, start, sweeps):
     """The scheduled times of the runs that sweeps at these times start."""
-    covered, started = rules.first_covered(check, start), []
+    covered, started = check_schedule.first_covered(check, start), []
     for now in sweeps:
-        if (time := rules.next_time(check, covered, now)) <= now:
+        if (time := check_schedule.next_time(check, covered, now)) <= now:
             started.append(covered := time)
     return started
 
@@ -69,7 +70,7 @@ def test_a_change_of_the_clocks_neither_drops_nor_repeats_a_run(cron, start, run
     ("schedule", "minutes"), [({"every": "5m"}, 5), ({"every": "1d"}, 60), ({"cron": "0,10 6 * * *"}, 10)]
 )
 def test_a_run_waits_for_an_interval_or_an_hour_at_most(schedule, minutes):
-    assert rules.longest_wait(check(**schedule)) == timedelta(minutes=minutes)
+    assert check_schedule.longest_wait(check(**schedule)) == timedelta(minutes=minutes)
 
 
 @pytest.mark.parametrize(
@@ -106,13 +107,13 @@ def test_a_run_waits_for_an_interval_or_an_hour_at_most(schedule, minutes):
     ],
 )
 def test_only_the_sites_fault_fails_a_run(state, cause, reached, result, step):
-    assert rules.result_of(State(state), Reason(cause), None) == result
-    assert rules.failed_step(Reason(cause), State(reached)) == step
+    assert run_results.result_of(State(state), Reason(cause), None) == result
+    assert run_results.failed_step(Reason(cause), State(reached)) == step
 
 
 @pytest.mark.parametrize(("state", "result"), [("succeeded", "passed"), ("waiting", None), ("posting", None)])
 def test_a_run_has_a_result_once_it_has_ended(state, result):
-    assert rules.result_of(State(state), Reason.PAGE_ERROR, None) == result
+    assert run_results.result_of(State(state), Reason.PAGE_ERROR, None) == result
 
 
 @pytest.mark.parametrize(
@@ -129,7 +130,7 @@ def test_a_run_has_a_result_once_it_has_ended(state, result):
 )
 def test_waiting_out_a_retry_after_fails_only_the_check_that_was_given_it(cause, previous, result):
     run = previous and Run("previous", minute(0), minute(1), Result(previous[0]), Reason(previous[1]))
-    assert rules.result_of(State.CANCELLED, Reason(cause), run) == result
+    assert run_results.result_of(State.CANCELLED, Reason(cause), run) == result
 
 
 def play(results, **keys):
@@ -139,9 +140,9 @@ def play(results, **keys):
     for number, sign in enumerate(results):
         before, started, ended = health.status, minute(10 * number), minute(10 * number + 1)
         if sign in RESULTS:
-            health = rules.after_run(health, every_ten, RESULTS[sign], started, ended)
-        health = rules.at_time(health, every_ten, ended)
-        if rules.is_news(before, health.status):
+            health = check_health.after_run(health, every_ten, RESULTS[sign], started, ended)
+        health = check_health.at_time(health, every_ten, ended)
+        if check_health.is_news(before, health.status):
             news.append(f"{health.status}@{number}")
     return health, " ".join(news)
 
@@ -183,7 +184,7 @@ def test_failures_before_alarm(limit, news):
 @pytest.mark.parametrize(("now", "status"), [(5 * DAY - 1, "up"), (5 * DAY, "stale")])
 def test_a_weekend_without_runs_does_not_make_a_check_stale(now, status):
     health = Health(Status.UP, FRIDAY_NOON, fresh_at=minute(1))
-    assert rules.at_time(health, check(cron="0 12 * * 1-5"), minute(now)).status == status
+    assert check_health.at_time(health, check(cron="0 12 * * 1-5"), minute(now)).status == status
 
 
 @pytest.mark.parametrize(
@@ -191,7 +192,7 @@ def test_a_weekend_without_runs_does_not_make_a_check_stale(now, status):
     [(0, 0, None), (0, 1, 0), (1, 0, 100), (2, 1, 66.66), (1, 1, 50), (99_999, 1, 99.99)],
 )
 def test_uptime(passed, failed, uptime):
-    assert rules.uptime(passed, failed) == uptime
+    assert run_results.uptime(passed, failed) == uptime
 
 
 @pytest.mark.parametrize(
@@ -215,4 +216,4 @@ def test_the_run_that_explains_a_status(status, newest_first, chosen):
     runs = [Run(str(at), minute(0), None, RESULTS.get(sign), Reason.PAUSED) for at, sign in enumerate(newest_first)]
     status, _, failed_since = status.partition(",")
     health = Health(Status(status), since=minute(30), fresh_at=minute(31 if failed_since else 0))
-    assert rules.explaining_run(health, runs) is (None if chosen is None else runs[chosen])
+    assert check_health.explaining_run(health, runs) is (None if chosen is None else runs[chosen])

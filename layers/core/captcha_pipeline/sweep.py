@@ -7,11 +7,11 @@ from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.failures import Wait
 from captcha_pipeline.model.listener import log_unexpected
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.operations.check_notices import send_notices
-from captcha_pipeline.operations.check_operations import run_checks
+from captcha_pipeline.operations.check_sweep import begin_maintenance, run_checks
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.operations.kept_replies import tend_records
 from captcha_pipeline.operations.lookups import look_up_due
+from captcha_pipeline.operations.notice_delivery import send_heartbeat, send_notices
 from captcha_pipeline.provider.client import Kind, Provider, ProviderReply, ThreadsInfo
 from captcha_pipeline.provider.key import read_key
 from captcha_pipeline.rules.lanes import ACCOUNT_GATE, PROVIDER_GATE, Gate
@@ -21,11 +21,12 @@ from captcha_pipeline.store import DatabaseUnavailable, backlog, events, gates, 
 def sweep(pipeline: Context, deadline: Deadline) -> None:
     store, http_timeout = pipeline.store, pipeline.settings.timing.http_timeout
     soon = deadline.within(2 * http_timeout)
+    went_well = _apart(begin_maintenance, pipeline, soon)
     shut = store.run(soon, gates.shut_now)
     _look_for_the_key(pipeline, shut.get(ACCOUNT_GATE), soon)
     while store.run(soon, upkeep.handle_overdue) and soon.left:
         pass
-    _apart(run_checks, pipeline, soon)
+    went_well &= _apart(run_checks, pipeline, soon)
     store.run(soon, backlog.wake_what_fits)
     store.run(soon, upkeep.prune)
     store.run(soon, events.prune)
@@ -34,18 +35,21 @@ def sweep(pipeline: Context, deadline: Deadline) -> None:
     if ACCOUNT_GATE not in shut and PROVIDER_GATE not in shut:
         with suppress(Wait):  # no key; the next job says so
             _watch_orphans(pipeline, soon.within(min(soon.left / 2, http_timeout)))
-    _apart(send_notices, pipeline, deadline.within(http_timeout))
+    if _apart(send_notices, pipeline, deadline.within(http_timeout)) and went_well:
+        _apart(send_heartbeat, pipeline, deadline.within(http_timeout / 2))
     _apart(look_up_due, pipeline, deadline)
 
 
-def _apart(chore: Callable[[Context, Deadline], object], pipeline: Context, deadline: Deadline) -> None:
-    """A fault in one chore must not keep the others from being done."""
+def _apart(chore: Callable[[Context, Deadline], object], pipeline: Context, deadline: Deadline) -> bool:
+    """Returns whether it went well. A fault in one chore must not keep the others from being done."""
     try:
         chore(pipeline, deadline)
     except DatabaseUnavailable:
         raise
     except Exception as error:
         log_unexpected(f"{chore.__name__} failed unexpectedly", error)
+        return False
+    return True
 
 
 def _look_for_the_key(pipeline: Context, gate: Gate | None, deadline: Deadline) -> None:

@@ -1,6 +1,9 @@
 """worker."""
 
+import signal
+import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -19,14 +22,11 @@ from captcha_pipeline_cli.commands import options
     metavar="DIR",
     help="The folder that holds jobs' attachments. Default: the bucket that ATTACHMENTS_BUCKET names, if any.",
 )
-def worker(
-    queue_url: str | None,
-    amqp_url: str | None,
-    config: Path | None,
-    database_url: str | None,
-    state: Path | None,
-    files_dir: Path | None,
-) -> None:
+@click.option(
+    "--metrics-port", type=click.IntRange(0, 65_535), metavar="N", help="Serve Prometheus metrics on this port."
+)
+@click.option("--metrics-host", metavar="ADDRESS", help="Serve them on this address. Default: 127.0.0.1.")
+def worker(config: Path | None, **flags: Any) -> None:
     """Run jobs from SQS or RabbitMQ, and scheduled checks, until stopped.
 
     With no queue it runs only the checks. The key comes from CAPTCHAAI_API_KEY. Workers on one database share the
@@ -37,15 +37,22 @@ def worker(
     Example:
       captcha-pipeline worker --amqp-url amqp://localhost --state .captcha-pipeline
     """
-    if queue_url is not None and amqp_url is not None:
+    given = {name: value for name, value in flags.items() if value is not None}
+    if {"queue_url", "amqp_url"} <= given.keys():
         raise click.UsageError("Give either --queue-url or --amqp-url, not both.")
-    if (database_url is None) == (state is None):  # no default: waiting jobs live there, and must outlive a container
+    if ("database_url" in given) == ("state" in given):  # no default: waiting jobs must outlive a container
         raise click.UsageError("Give either --database-url or --state.")
+    if "metrics_host" in given and "metrics_port" not in given:
+        raise click.UsageError("--metrics-host needs --metrics-port.")
+
+    from aws_lambda_powertools import Logger
 
     from captcha_pipeline.config import load_settings
-    from captcha_pipeline_hosts.worker.host import run_worker
+    from captcha_pipeline.model.listener import log
+    from captcha_pipeline_hosts.worker.host import Stops, WorkerOptions, run_worker
 
-    settings = load_settings(config)
-    if queue_url is None and amqp_url is None and not settings.checks:
-        raise click.UsageError("Nothing to run. Give either --queue-url or --amqp-url, or declare [checks] to run.")
-    run_worker(settings, queue_url, amqp_url, state, database_url, files_dir)
+    settings, stops = load_settings(config), Stops()
+    Logger(service=log.name, stream=sys.stderr)  # the library's only: botocore and pika would log bodies
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda received, _: stops.put(signal.Signals(received).name))
+    run_worker(settings, WorkerOptions(**given), stops)

@@ -1,22 +1,18 @@
 """`status`: what the person on call needs first."""
 
-from captcha_pipeline.model.states import Reason, State
-from captcha_pipeline.operations.status import PipelineStatus, ShutGate, Status, TargetStatus
+from captcha_pipeline.base.durations import duration_text
+from captcha_pipeline.model.states import State
+from captcha_pipeline.operations.job_queries import Rejection
+from captcha_pipeline.operations.status import PipelineStatus, ShutGate, TargetStatus, TroubledCheck
+from captcha_pipeline.rules.check_health import Status
 from captcha_pipeline_cli.output.printing import moment, print_json, print_table, say
-from captcha_pipeline_cli.views.job_report import print_rejections
 from captcha_pipeline_cli.views.places import command_for
 from captcha_pipeline_client.backends.place import Place
+from captcha_pipeline_client.monitoring.status import read_status
 
 
 def print_status(place: Place, *, as_json: bool) -> None:
-    queue = None
-    if place.stack:
-        stack = place.deployed()
-        status, queue = stack.perform(Status()), stack.queue_depths()
-    elif settings := place.settings_if_any():
-        status = place.perform(Status(), settings)
-    else:
-        status = place.perform(Status()).without_limits()
+    status, queue = read_status(place)
     if as_json:
         print_json(status.as_json() | {"queue": queue})
         return
@@ -25,10 +21,10 @@ def print_status(place: Place, *, as_json: bool) -> None:
     if facts := _facts(status, queue, place):
         say()
         print_table(facts)
-    _print_shared_gates(status.shared_gates)
-    for name, target in status.targets.items():
-        _print_advice(name, target, place)
-    print_rejections(status.recent_rejections)
+    _print_troubled_checks(status.troubled_checks)
+    for gate in status.gates:
+        _print_gate(gate, place)
+    _print_rejections(status.recent_rejections, place)
 
 
 def _print_types(status: PipelineStatus) -> None:
@@ -41,27 +37,29 @@ def _print_types(status: PipelineStatus) -> None:
 
 
 def _print_targets(targets: dict[str, TargetStatus]) -> None:
+    has_checks = any(target.checks for target in targets.values())
     rows = [
         (
             name,
             *(target.states[state] for state in State),
-            _duration(target.oldest_waiting_seconds) if target.states[State.WAITING] else "-",
+            duration_text(target.oldest_waiting_seconds) if target.states[State.WAITING] else "-",
             moment(target.last_success) if target.last_success else "never",
+            *([_counted(target.checks)] if has_checks else []),
             ", ".join(gate.reason for gate in target.gates),
         )
         for name, target in targets.items()
     ]
     if rows:
         say()
-        print_table(rows, ("target", *State, "oldest wait", "last success", "stopped by"))
+        print_table(rows, ("target", *State, "oldest wait", "last success", *["checks"] * has_checks, "stopped by"))
 
 
 def _facts(status: PipelineStatus, queue: dict[str, int] | None, place: Place) -> list[tuple[str, str]]:
     facts = []
-    if status.paused:
-        facts.append(("Paused", f"no job starts until `{command_for(place, 'resume')}`"))
+    if status.checks:
+        facts.append(("Checks", f"{_counted(status.checks)}; see `{command_for(place, 'checks')}`"))
     if status.states[State.WAITING]:
-        facts.append(("Longest wait", _duration(status.oldest_waiting_seconds)))
+        facts.append(("Longest wait", duration_text(status.oldest_waiting_seconds)))
     if status.states[State.UNKNOWN]:
         listing = command_for(place, "results", "--only", "unknown")
         facts.append(("Unknown", f"{status.states[State.UNKNOWN]:,} may have been posted; see `{listing}`"))
@@ -73,34 +71,33 @@ def _facts(status: PipelineStatus, queue: dict[str, int] | None, place: Place) -
     return facts
 
 
-def _print_shared_gates(gates: list[ShutGate]) -> None:
-    rows = [(gate.gate, gate.reason, moment(gate.until) if gate.until else "resumed", gate.detail) for gate in gates]
-    if rows:
+def _print_troubled_checks(checks: list[TroubledCheck]) -> None:
+    if rows := [
+        (one.name, one.status, moment(one.since), one.reason, one.site_message or one.detail) for one in checks
+    ]:
         say()
-        print_table(rows, ("shut gate", "reason", "until", "detail"))
+        print_table(rows, ("check", "status", "since", "reason", "detail"))
 
 
-def _print_advice(name: str, target: TargetStatus, place: Place) -> None:
-    resume = command_for(place, "resume", "--target", name)
-    for gate in target.gates:
+def _print_gate(gate: ShutGate, place: Place) -> None:
+    say()
+    say(gate.summary or f"{gate.gate} is shut ({gate.reason}): {gate.detail}")
+    say(f"  {gate.remedy}")
+    if gate.command:
+        say(f"  {command_for(place, *gate.command)}")
+
+
+def _print_rejections(rejections: list[Rejection], place: Place) -> None:
+    if rows := [(moment(one.at), one.message_id, one.job_id, one.reason, one.detail) for one in rejections]:
         say()
-        if gate.until is None:
-            say(f"{name} is held: {gate.detail}")
-            say(f"  Fix the cause, then: {resume}")
-        elif gate.reason == Reason.TARGET_BUSY:
-            say(f"{name} asked for quiet until {moment(gate.until)}: {gate.detail}")
-            say("  Its jobs go on by themselves then. No command shortens that.")
-        else:
-            say(f"{name} has an open breaker: {gate.detail}")
-            say(f"  A job probes it at {moment(gate.until)}. To go on at once: {resume}")
+        print_table(rows, ("rejected", "message", "job", "reason", "detail"))
+        if place.stack:
+            say(f"`{command_for(place, 'dlq')}` lists the dead letters, each with its remedy.")
 
 
 def _of(used: int, limit: int | None) -> str:
     return str(used) if limit is None else f"{used} of {limit}"
 
 
-def _duration(seconds: float) -> str:
-    minutes, hours = int(seconds // 60), int(seconds // 3600)
-    if hours:
-        return f"{hours:,} h {minutes % 60} min"
-    return f"{minutes} min" if minutes > 1 else f"{seconds:.0f} s"
+def _counted(checks: dict[Status, int]) -> str:
+    return ", ".join(f"{count} {status}" for status, count in checks.items())

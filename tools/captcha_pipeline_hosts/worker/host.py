@@ -1,25 +1,24 @@
-"""A worker's life on any transport: take messages in, run jobs and sweep until a signal comes, then drain."""
+"""A worker's life on any transport: take messages in, run jobs and sweep until it is told to stop, then drain."""
 
 import os
-import signal
-import sys
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Protocol
 
-from aws_lambda_powertools import Logger
-
 from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.attachments import FileSource
 from captcha_pipeline.model.listener import log
+from captcha_pipeline.operations.apprise_delivery import problem_with
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.sites.attachments import Folder
 from captcha_pipeline_hosts.local.intake import Intake
-from captcha_pipeline_hosts.local.pullers import Pullers
 from captcha_pipeline_hosts.local.resources import SIGNAL_CHECK, api_key, handler_count, host_database, sweeping
+from captcha_pipeline_hosts.worker.metrics import MeasuredPullers, serving_metrics
 
 
 class Transport(Protocol):
@@ -35,43 +34,72 @@ class Transport(Protocol):
         """Sends the answers that are due first. The queue delivers every other message again."""
 
 
-def run_worker(
-    settings: Settings,
-    queue_url: str | None,
-    amqp_url: str | None,
-    state: Path | None,
-    database_url: str | None,
-    files_dir: Path | None,
-) -> None:
-    """With neither queue, it runs only the scheduled checks."""
-    key, files = api_key([target.type for target in settings.targets.values()] or [None]), _attachments(files_dir)
-    Logger(service=log.name, stream=sys.stderr)  # the library's only: botocore and pika would log bodies
-    stops: SimpleQueue[signal.Signals | UserError] = SimpleQueue()  # unlike an Event, safe in a signal handler
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda received, _: stops.put(signal.Signals(received)))
+@dataclass(frozen=True)
+class WorkerOptions:
+    """With neither queue, the worker runs only the scheduled checks."""
 
+    queue_url: str | None = None
+    amqp_url: str | None = None
+    state: Path | None = None
+    database_url: str | None = None
+    files_dir: Path | None = None
+    metrics_port: int | None = None
+    metrics_host: str = "127.0.0.1"
+
+
+# Each is why the worker should stop: a name for the log, or an error. Unlike an Event, it is safe in a signal handler.
+Stops = SimpleQueue[str | Exception]
+
+
+def run_worker(settings: Settings, options: WorkerOptions, stops: Stops) -> None:
+    """Returns once something is put in `stops`, and the jobs in flight have ended."""
+    _require_work(settings, options)
+    key = api_key([target.type for target in settings.targets.values()] or [None])
+    files = _attachments(options.files_dir)
     with ExitStack() as stack:
-        if transport := _connect(queue_url, amqp_url):
+        if transport := _connect(options.queue_url, options.amqp_url):
             stack.enter_context(closing(transport))
-        database = stack.enter_context(host_database(settings, state, database_url, on_lost=stops.put))
-        pullers = Pullers()
+        database = stack.enter_context(host_database(settings, options.state, options.database_url, on_lost=stops.put))
+        listener = WorkerListener(on_fatal=stops.put)
         send_wakes = transport.send_wakes if transport else None
-        pipeline = Pipeline(settings, database, key, send_wakes, pullers, files=files, pulls=True)
+        pipeline = Pipeline(settings, database, key, send_wakes, listener, files=files, pulls=True)
+        about = {"handlers": handler_count(settings)}
+        if options.metrics_port is not None:
+            serving = serving_metrics(pipeline, listener.registry, options.metrics_host, options.metrics_port)
+            about["metrics_port"] = stack.enter_context(serving)
         if transport:
             transport.start(stack.enter_context(Intake(pipeline)))
-        with pullers.running(pipeline, checks_only=not transport), sweeping(pipeline):
-            log.info("worker ready", extra={"handlers": handler_count(settings)})
+        with listener.running(pipeline, checks_only=not transport), sweeping(pipeline):
+            log.info("worker ready", extra=about)
             stop = _wait_for(stops)
-            pullers.stop(pipeline)
+            listener.stop(pipeline)
             if transport:
                 transport.stop_intake()
             if isinstance(stop, UserError):
                 raise stop  # with no database, a job in flight can neither post nor be recorded
-            log.info("worker draining", extra={"signal": stop.name})
+            log.info("worker draining", extra={"signal": stop if isinstance(stop, str) else None})
     log.info("worker stopped")
+    if isinstance(stop, Exception):
+        raise stop
 
 
-def _wait_for(stops: SimpleQueue[signal.Signals | UserError]) -> signal.Signals | UserError:
+class WorkerListener(MeasuredPullers):
+    def __init__(self, on_fatal: Callable[[Exception], None]) -> None:
+        super().__init__()
+        self._on_fatal = on_fatal
+
+    def schema_is_newer(self, error: Exception) -> None:
+        self._on_fatal(error)
+
+
+def _require_work(settings: Settings, options: WorkerOptions) -> None:
+    if options.queue_url is None and options.amqp_url is None and not settings.checks:
+        raise UserError("Nothing to run. Give either --queue-url or --amqp-url, or declare [checks] to run.")
+    if settings.notify_url and (problem := problem_with(settings.notify_url)):
+        raise UserError(f"notify_url {problem}.")
+
+
+def _wait_for(stops: Stops) -> str | Exception:
     while True:
         with suppress(Empty):
             return stops.get(timeout=SIGNAL_CHECK)

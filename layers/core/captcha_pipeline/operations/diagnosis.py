@@ -1,9 +1,9 @@
 """`doctor`: whether the database, the key, the plan and the targets are fit to run jobs. It buys nothing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+
+from pydantic import StrictBool
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.secret import Secret
@@ -12,23 +12,17 @@ from captcha_pipeline.config.reply_rules import alternatives
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.failures import Wait
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.operations.check_diagnosis import check_findings
+from captcha_pipeline.operations.check_findings import check_findings, notify_finding
 from captcha_pipeline.operations.context import Context
+from captcha_pipeline.operations.finding import Finding
 from captcha_pipeline.operations.operation import Answer, Operation
+from captcha_pipeline.operations.shut_gates import describe
 from captcha_pipeline.operations.sign_in_check import check_sign_in
 from captcha_pipeline.provider.client import Kind, Provider, ThreadsInfo
 from captcha_pipeline.provider.key import read_key
-from captcha_pipeline.rules.lanes import ACCOUNT_GATE, PAUSE_GATE
-from captcha_pipeline.store import DatabaseUnavailable, gates, holds
+from captcha_pipeline.store import DatabaseUnavailable, gates
 
 NOTICE_DAYS = 30
-
-
-@dataclass(frozen=True)
-class Finding:
-    subject: str
-    level: Literal["ok", "warning", "problem"]
-    detail: str
 
 
 class Diagnosis(Answer):
@@ -37,9 +31,13 @@ class Diagnosis(Answer):
 
 class Doctor(Operation[Diagnosis]):
     action = "doctor"
+    notify: StrictBool = False  # whether to send a test notice
 
     def perform(self, pipeline: Context, deadline: Deadline) -> Diagnosis:
-        return Diagnosis(findings=list(diagnose(pipeline, deadline)))
+        findings = list(diagnose(pipeline, deadline))
+        if self.notify or pipeline.settings.notify_url:
+            findings.append(notify_finding(pipeline.settings, send=self.notify))
+        return Diagnosis(findings=findings)
 
 
 def diagnose(pipeline: Context, deadline: Deadline) -> Iterator[Finding]:
@@ -56,22 +54,22 @@ def diagnose(pipeline: Context, deadline: Deadline) -> Iterator[Finding]:
         yield from _bare_statuses(name, target)
         if target.sign_in:
             yield _sign_in(pipeline, name, in_time)
-    yield from (Finding(*finding) for finding in check_findings(settings))
+    yield from check_findings(pipeline, in_time)
 
 
 def _database(pipeline: Context, deadline: Deadline) -> Iterator[Finding]:
     try:
         shut = pipeline.store.run(deadline, gates.shut_now)
-        held = pipeline.store.run(deadline, holds.held_targets)
     except DatabaseUnavailable as error:
         yield Finding("database", "problem", f"not reachable: {error}")
         return
     yield Finding("database", "ok", "reachable")
-    for key in (PAUSE_GATE, ACCOUNT_GATE):
-        if key in shut:
-            yield Finding("pause", "warning", f"no job starts until `resume`: {shut[key].detail}")
-    for name, detail in held.items():
-        yield Finding(f"hold {name}", "warning", f"none of its jobs starts until `resume`: {detail}")
+    for stop in (describe(key, gate) for key, gate in shut.items()):
+        if stop.until is None or stop.reason is Reason.PAUSED:
+            kind = "hold" if stop.reason is Reason.TARGET_HELD else "pause"
+            yield Finding(
+                f"{kind} {stop.target or ''}".strip(), "warning", f"{stop.summary.rstrip('.')}. {stop.remedy}"
+            )
 
 
 def _account(settings: Settings, secret: Secret) -> Iterator[Finding]:

@@ -1,20 +1,23 @@
 """`pause` and `resume`, for the whole pipeline or for one target."""
 
+from datetime import datetime
 from difflib import get_close_matches
 
+from pydantic import Field
+
 from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.base.durations import LONGEST
 from captcha_pipeline.config.settings import TargetName
-from captcha_pipeline.model.states import Reason
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.operations.operation import Answer, Operation
-from captcha_pipeline.rules.lanes import PAUSE_GATE
-from captcha_pipeline.store import backlog, gates, reports
+from captcha_pipeline.store import backlog, gates, pauses, reports
 from captcha_pipeline.store.decisions import Refused
 
 
 class Paused(Answer):
     paused: bool
     target: str | None = None
+    until: datetime | None = None  # None if it lasts until `resume`
 
 
 class Resumed(Answer):
@@ -25,14 +28,14 @@ class Resumed(Answer):
 class Pause(Operation[Paused]):
     action = "pause"
     target: TargetName | None = None
+    seconds: float | None = Field(default=None, gt=0, le=LONGEST.total_seconds())  # after which it lifts itself
 
     def perform(self, pipeline: Context, deadline: Deadline) -> Paused:
-        if self.target is None:
-            pipeline.store.run(deadline, gates.shut, PAUSE_GATE, Reason.PAUSED, "paused by an operator")
-            return Paused(paused=True)
-        _require_known(pipeline, self.target, deadline)
-        pipeline.store.run(deadline, gates.hold, self.target, "paused by an operator")
-        return Paused(paused=True, target=self.target)
+        if self.target is not None:
+            _require_known(pipeline, self.target, deadline)
+        until = pipeline.store.run(deadline, pauses.pause, self.target, self.seconds)
+        given = {key: value for key, value in {"target": self.target, "until": until}.items() if value}
+        return Paused.model_validate({"paused": True, **given})
 
 
 class Resume(Operation[Resumed]):

@@ -1,11 +1,12 @@
-"""`status`: the jobs' counts, the plan's use, and whatever holds jobs back."""
+"""`status`: the jobs' counts, the plan's use, the checks, and whatever holds jobs back."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import datetime
 
 from psycopg.rows import DictRow
+from pydantic import Field
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.captcha_types import CaptchaType
@@ -13,17 +14,27 @@ from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.operations.job_queries import Rejection
 from captcha_pipeline.operations.operation import Answer, Query
-from captcha_pipeline.rules.lanes import Gate, target_of
-from captcha_pipeline.store import gates, reports
+from captcha_pipeline.operations.shut_gates import ShutGate as ShutGate
+from captcha_pipeline.operations.shut_gates import describe
+from captcha_pipeline.rules import check_health
+from captcha_pipeline.rules.lanes import target_of
+from captcha_pipeline.rules.run_results import Step
+from captcha_pipeline.store import reports
+from captcha_pipeline.store.check_summary import CheckSummary, summaries
 
 
-class ShutGate(Answer):
-    """A pause, a hold, an open breaker, or a site's request for quiet."""
+class TroubledCheck(Answer):
+    """One that is down or stale."""
 
-    gate: str
-    reason: Reason
-    detail: str
-    until: datetime | None  # None if it lasts until someone lifts it
+    name: str
+    target: str
+    status: check_health.Status
+    since: datetime
+    run_id: str | None
+    step: Step | None
+    reason: Reason | None
+    detail: str | None
+    site_message: str | None
 
 
 class TypeStatus(Answer):
@@ -37,8 +48,9 @@ class TypeStatus(Answer):
 class TargetStatus(Answer):
     states: dict[State, int]
     oldest_waiting_seconds: float
-    last_success: datetime | None
+    last_success: datetime | None  # of a job, or of a check
     gates: list[ShutGate]
+    checks: dict[check_health.Status, int] = Field(default_factory=dict)
 
 
 class PipelineStatus(Answer):
@@ -52,6 +64,8 @@ class PipelineStatus(Answer):
     gates: list[ShutGate]
     targets: dict[str, TargetStatus]
     recent_rejections: list[Rejection]
+    checks: dict[check_health.Status, int] = Field(default_factory=dict)
+    troubled_checks: list[TroubledCheck] = Field(default_factory=list)
 
     @property
     def shared_gates(self) -> list[ShutGate]:
@@ -70,6 +84,8 @@ class Status(Query[PipelineStatus]):
     def perform(self, pipeline: Context, deadline: Deadline) -> PipelineStatus:
         gauges = pipeline.store.run(deadline, reports.gauges)
         counts = pipeline.store.run(deadline, reports.counts)
+        checks = pipeline.store.run(deadline, summaries, gauges.shut_gates)
+        gates = [describe(key, gate) for key, gate in gauges.shut_gates.items()]
         types = {}
         for name in sorted({*gauges.types, *(row["type"] for row in counts)}):
             states = _count_by_state([row for row in counts if row["type"] == name])
@@ -86,8 +102,10 @@ class Status(Query[PipelineStatus]):
             slots_in_use=gauges.slots_in_use,
             unknown_submits=gauges.unknown_submits,
             oldest_waiting_seconds=round(gauges.oldest_waiting_seconds, 1),
-            gates=[_shut_gate(key, gate) for key, gate in gauges.shut_gates.items()],
-            targets=_targets(pipeline.settings.targets, counts, gauges.shut_gates),
+            gates=gates,
+            targets=_targets(pipeline.settings.targets, counts, gates, checks),
+            checks=_count_by_status(checks),
+            troubled_checks=_troubled(checks),
             recent_rejections=[Rejection(**row) for row in pipeline.store.run(deadline, reports.rejections, None, 10)],
         )
 
@@ -96,27 +114,38 @@ def _count_by_state(rows: list[DictRow]) -> dict[State, int]:
     return {state: sum(row["count"] for row in rows if row["state"] == state) for state in State}
 
 
-def _shut_gate(key: str, gate: Gate) -> ShutGate:
-    until = None if gate.until == gates.UNTIL_RESUMED else gate.until
-    return ShutGate(gate=key, reason=gate.reason, detail=gate.detail, until=until)
-
-
-def _targets(declared: Iterable[str], counts: list[DictRow], shut: dict[str, Gate]) -> dict[str, TargetStatus]:
+def _targets(
+    declared: Iterable[str], counts: list[DictRow], gates: list[ShutGate], checks: list[CheckSummary]
+) -> dict[str, TargetStatus]:
     """A job that no target covers has none."""
-    rows_of, gates_of = defaultdict(list), defaultdict(list)
+    rows_of, gates_of, checks_of = defaultdict(list), defaultdict(list), defaultdict(list)
     for row in counts:
         rows_of[row["target"]].append(row)
-    for key, gate in shut.items():
-        gates_of[target_of(key) or ""].append(_shut_gate(key, gate))
-    names = sorted({*declared, *rows_of, *gates_of} - {""})
-    return {name: _target(rows_of[name], gates_of[name]) for name in names}
+    for gate in gates:
+        gates_of[gate.target or ""].append(gate)
+    for check in checks:
+        checks_of[check.target].append(check)
+    names = sorted({*declared, *rows_of, *gates_of, *checks_of} - {""})
+    return {name: _target(rows_of[name], gates_of[name], checks_of[name]) for name in names}
 
 
-def _target(counts: list[DictRow], shut: list[ShutGate]) -> TargetStatus:
+def _target(counts: list[DictRow], gates: list[ShutGate], checks: list[CheckSummary]) -> TargetStatus:
     oldest = max((row["oldest"] for row in counts if row["state"] == State.WAITING), default=0)
+    successes = [row["latest"] for row in counts if row["state"] == State.SUCCEEDED]
     return TargetStatus(
         states=_count_by_state(counts),
         oldest_waiting_seconds=round(oldest, 1),
-        last_success=max((row["latest"] for row in counts if row["state"] == State.SUCCEEDED), default=None),
-        gates=shut,
+        last_success=max([*successes, *(check.last_filed for check in checks if check.last_filed)], default=None),
+        gates=gates,
+        checks=_count_by_status(checks),
     )
+
+
+def _count_by_status(checks: list[CheckSummary]) -> dict[check_health.Status, int]:
+    counts = Counter(check.status for check in checks)
+    return {status: counts[status] for status in check_health.Status if counts[status]}
+
+
+def _troubled(checks: list[CheckSummary]) -> list[TroubledCheck]:
+    found = [TroubledCheck(name=check.name, target=check.target, **check.trouble) for check in checks if check.trouble]
+    return sorted(found, key=lambda check: (check.status is not check_health.Status.DOWN, check.name))

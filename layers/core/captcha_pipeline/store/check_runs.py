@@ -2,40 +2,52 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import fields
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from psycopg.rows import DictRow
+from pydantic_core import to_json
 
 from captcha_pipeline.config.check_settings import Check, new_run_id
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.states import Reason, State
-from captcha_pipeline.rules import check_rules as rules
-from captcha_pipeline.rules.check_rules import Result, Run, Step
+from captcha_pipeline.rules import run_results
+from captcha_pipeline.rules.check_schedule import longest_wait
+from captcha_pipeline.rules.incidents import OF_THE_PROVIDER
 from captcha_pipeline.rules.lanes import Gate, Lane
-from captcha_pipeline.store import gates, intake
+from captcha_pipeline.rules.run_results import Finding, Result, Run, Step
+from captcha_pipeline.store import check_totals, intake
 from captcha_pipeline.store.transaction import Transaction
 from captcha_pipeline.store.upkeep import HISTORY_KEPT
 
 _PRUNED_AT_ONCE = 1000
-_COLUMNS = """run.check_name, run_id, started_at, body.site_message,
+_COLUMNS = """run.check_name, run_id, started_at, run.paused, body.site_message,
               job.http_status, job.page_seconds, job.solve_seconds, job.post_seconds"""
 _WITH_JOB = "JOIN captcha_jobs job ON job.job_id = run_id LEFT JOIN captcha_bodies body ON body.job_id = run_id"
 _SETTLED = f"{_COLUMNS}, job.changed_at AS ended_at, result, run.reason, run.detail, step"
 
 
-def start(tx: Transaction, name: str, check: Check) -> str:
+def start(tx: Transaction, name: str, check: Check, *, paused: bool) -> str:
     """Adds the run to the backlog, and returns its id."""
     now = tx.clock
     run_id = new_run_id(name, now)
-    intake.add_check_run(tx, check.job(run_id, now, not_after=now + rules.longest_wait(check)), name)
-    tx.queue("INSERT INTO captcha_check_runs (run_id, check_name, started_at) VALUES (%s, %s, %s)", [run_id, name, now])
+    intake.add_check_run(tx, check.job(run_id, now, not_after=now + longest_wait(check)), name)
+    tx.queue(
+        "INSERT INTO captcha_check_runs (run_id, check_name, started_at, paused) VALUES (%s, %s, %s, %s)",
+        [run_id, name, now, paused],
+    )
     return run_id
 
 
-def unsettled(tx: Transaction) -> dict[str, Run]:
+def note_finding(tx: Transaction, run_id: str, finding: Finding) -> None:
+    tx.allow_newer_schema()
+    as_json = to_json(finding._asdict()).decode()
+    tx.queue("UPDATE captcha_check_runs SET finding = %s WHERE run_id = %s AND result IS NULL", [as_json, run_id])
+
+
+def unsettled(tx: Transaction, shut: Mapping[str, Gate]) -> dict[str, Run]:
     """By check, the run that is not yet counted. It has a result as soon as its job has ended."""
     found = tx.defer(
-        f"""SELECT {_COLUMNS}, job.state, job.reason, job.detail, job.changed_at, job.type, job.target,
+        f"""SELECT {_COLUMNS}, job.state, job.reason, job.detail, job.changed_at, job.type, job.target, finding,
                 job.not_after <= started_at AS was_too_late,
                 (SELECT state FROM captcha_history WHERE job_id = run_id AND state IN ('solving', 'posting')
                  ORDER BY id DESC LIMIT 1) AS reached,
@@ -43,28 +55,37 @@ def unsettled(tx: Transaction) -> dict[str, Run]:
                  ORDER BY id DESC LIMIT 1) AS last_wait
             FROM captcha_check_runs run {_WITH_JOB} WHERE result IS NULL"""
     )
-    shut = gates.shut_now(tx)
     previous = latest(tx, [row["check_name"] for row in found.rows if row["state"] == State.CANCELLED], 1)
     return {row["check_name"]: _judged(row, shut, previous.get(row["check_name"], [])) for row in found.rows}
 
 
-def settle(tx: Transaction, run: Run) -> None:
+def settle(tx: Transaction, name: str, run: Run) -> None:
     tx.queue(
-        "UPDATE captcha_check_runs SET result = %s, reason = %s, detail = %s, step = %s WHERE run_id = %s",
-        [run.result, run.reason, run.detail, run.step, run.run_id],
+        """UPDATE captcha_check_runs
+           SET result = %s, reason = %s, detail = %s, step = %s, page_seconds = %s, post_seconds = %s
+           WHERE run_id = %s""",
+        [run.result, run.reason, run.detail, run.step, run.page_seconds, run.post_seconds, run.run_id],
     )
+    if not run.paused:
+        check_totals.add(tx, name, run)
 
 
-def latest(tx: Transaction, names: Collection[str], limit: int) -> dict[str, list[Run]]:
+def latest(
+    tx: Transaction, names: Collection[str], limit: int, since: datetime | None = None, until: datetime | None = None
+) -> dict[str, list[Run]]:
     """Each check's settled runs, newest first."""
     if not names:
         return {}
+    # OFFSET 0 keeps the planner from reading every job in order to join them.
     rows = tx.fetch(
         f"""SELECT {_SETTLED} FROM unnest(%s::text[]) name, LATERAL (
                 SELECT * FROM captcha_check_runs WHERE check_name = name AND result IS NOT NULL
-                ORDER BY started_at DESC LIMIT %s) run {_WITH_JOB}
+                    AND started_at >= %s AND started_at < %s
+                ORDER BY started_at DESC LIMIT %s) run,
+            LATERAL (SELECT * FROM captcha_jobs WHERE job_id = run_id OFFSET 0) job
+            LEFT JOIN captcha_bodies body ON body.job_id = job.job_id
             ORDER BY started_at DESC""",
-        [list(names), limit],
+        [list(names), since or "-infinity", until or "infinity", limit],
     )
     runs: dict[str, list[Run]] = {name: [] for name in names}
     for row in rows:
@@ -72,15 +93,10 @@ def latest(tx: Transaction, names: Collection[str], limit: int) -> dict[str, lis
     return runs
 
 
-def uptimes(tx: Transaction, names: Collection[str], period: timedelta) -> dict[str, float | None]:
-    rows = tx.fetch(
-        """SELECT name, counts.* FROM unnest(%s::text[]) name, LATERAL (
-               SELECT count(*) FILTER (WHERE result = 'passed') AS passed,
-                      count(*) FILTER (WHERE result = 'failed') AS failed
-               FROM captcha_check_runs WHERE check_name = name AND started_at > now() - %s) counts""",
-        [list(names), period],
-    )
-    return {row["name"]: rules.uptime(row["passed"], row["failed"]) for row in rows}
+def provider_has_failed(tx: Transaction, since: datetime) -> bool:
+    """Whether a run of any check has met trouble at the provider since then."""
+    found = "SELECT 1 FROM captcha_check_runs WHERE started_at > %s AND reason = ANY(%s) LIMIT 1"
+    return bool(tx.fetch(found, [since, list(OF_THE_PROVIDER)]))
 
 
 def take_unreported(tx: Transaction) -> list[DictRow]:
@@ -88,7 +104,7 @@ def take_unreported(tx: Transaction) -> list[DictRow]:
     return tx.fetch(
         """UPDATE captcha_check_runs run SET reported = true FROM captcha_jobs job
            WHERE job.job_id = run_id AND started_at > now() - interval '2 hours' AND result IS NOT NULL AND NOT reported
-           RETURNING run.check_name, page_seconds, solve_seconds, post_seconds"""
+           RETURNING run.check_name, job.page_seconds, job.solve_seconds, job.post_seconds"""
     )
 
 
@@ -109,12 +125,16 @@ def prune(tx: Transaction) -> None:
 def _judged(row: DictRow, shut: Mapping[str, Gate], previous: list[Run]) -> Run:
     state, reached = State(row["state"]), State(row["reached"] or State.WAITING)
     cause, detail = Reason(row["reason"]), row["detail"]
-    if row["was_too_late"]:
+    if state.ended and row["finding"]:
+        return _run(row | row["finding"] | {"ended_at": row["changed_at"]})
+    if state is State.CANCELLED and row["paused"] and cause is Reason.CANCELLED:
+        cause, detail = Reason.PAUSED, "a pause began before the run was made"
+    elif row["was_too_late"]:
         detail = "the check's not_after has passed. Remove that key, or the check."
     elif state is State.WAITING or cause is Reason.NOT_AFTER:
         cause, detail = _waited_for(row, shut)
-    result = rules.result_of(state, cause, next(iter(previous), None))
-    step = None if result in (None, Result.PASSED) else rules.failed_step(cause, reached)
+    result = run_results.result_of(state, cause, next(iter(previous), None))
+    step = None if result in (None, Result.PASSED) else run_results.failed_step(cause, reached)
     ended_at: datetime | None = row["changed_at"] if result else None
     return _run(row | {"ended_at": ended_at, "result": result, "reason": cause, "detail": detail, "step": step})
 
