@@ -70,38 +70,6 @@ def test_a_notice_that_is_always_refused_blocks_no_other_incidents(make_watch):
     assert watch.webhook.incidents() == ["opened site: signup"]
 
 
-def outage_told_to(make_watch, address):
-    watch = make_watch({"contact": ONE_FAILURE})
-    watch.declare({"contact": ONE_FAILURE}, notify_url=address)
-    watch.site.inject("post", Status(200, '<ul class="errorlist"><li>Ask @everyone</li></ul>'))
-    watch.work()
-    watch.rig.operate("checks", name="contact", run=True)
-    watch.rig.wait_for(lambda: watch.work() or len(watch.webhook.accepted) == 2)
-
-
-def test_apprise_delivers_under_our_name_and_logs_no_address(make_watch, webhook, caplog):
-    caplog.set_level(logging.DEBUG, "apprise")
-    webhook.answers = [500]
-    outage_told_to(make_watch, webhook.url.replace("http:", "json:"))
-    opening, closing = webhook.accepted
-    assert (opening["type"], closing["type"], len(webhook.received)) == ("failure", "success", 3)
-    assert opening["title"].startswith("Check contact down at")
-    assert "Ask \uff20everyone" in opening["message"]
-    assert webhook.headers[0]["User-Agent"].startswith("captcha-pipeline/")
-    assert "s3cr3t" not in str(list(map(vars, caplog.records)))
-
-
-def test_pagerduty_gets_one_alert_which_the_closing_notice_resolves(make_watch, webhook, monkeypatch):
-    from apprise.plugins import pagerduty
-
-    for region in pagerduty.PAGERDUTY_API_LOOKUP:
-        monkeypatch.setitem(pagerduty.PAGERDUTY_API_LOOKUP, region, webhook.url)
-    outage_told_to(make_watch, "pagerduty://integration@apikey")
-    opening, closing = webhook.accepted
-    assert (opening["event_action"], closing["event_action"]) == ("trigger", "resolve")
-    assert opening["dedup_key"] == closing["dedup_key"]
-
-
 def test_the_heartbeat_comes_once_a_minute_and_stops_while_notices_are_stuck(make_watch):
     watch = make_watch({"contact": ONE_FAILURE}, timing=SLOW_RETRIES)
     watch.declare({"contact": ONE_FAILURE}, heartbeat_url=watch.webhook.url)

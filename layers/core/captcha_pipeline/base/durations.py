@@ -17,8 +17,8 @@ def parse_duration(text: object) -> timedelta:
 
 def duration_text(seconds: float) -> str:
     minutes, hours = int(seconds // 60), int(seconds // 3600)
-    if hours >= 48:
-        return f"{hours // 24:,} d {hours % 24} h"
+    if hours >= 24:
+        return f"{hours // 24:,} d {hours % 24} h".removesuffix(" 0 h")
     if hours:
-        return f"{hours} h {minutes % 60} min"
+        return f"{hours} h {minutes % 60} min".removesuffix(" 0 min")
     return f"{minutes} min" if minutes > 1 else f"{seconds:.0f} s"

@@ -37,7 +37,8 @@ def send(url: str, notice: Json, deadline: Deadline) -> str | None:
     if url.lower().startswith("pagerduty:"):
         url, title, body = _with_one_alert(url, notice), "", text[:_LONGEST_SUMMARY]
     kind = {"opened": "failure", "closed": "success"}.get(notice.get("incident", ""), "info")
-    if _client(url).notify(body[:_LONGEST_BODY] or title, title if body else "", kind, timeout=max(deadline.left, 1)):
+    title, body = (title, body[:_LONGEST_BODY]) if body else ("", title)
+    if _client(url).notify(body, title, kind, body_format="text", timeout=max(deadline.left, 1)):
         return None
     return "was not accepted by the service, or the service did not answer"
 
