@@ -20,10 +20,17 @@ def assert_read_as_the_release_read_it(release, *place):
 
     assert as_far_as(printed["results"], read("results")) == printed["results"]
     assert as_far_as(printed["show"], read("show", "corrected")[0]) == printed["show"]
-    lasting = {key: printed["status"][key] for key in ("paused", "states", "gates", "recent_rejections")}
+    lasting = {key: printed["status"][key] for key in ("paused", "states", "recent_rejections")}
+    lasting["gates"] = [with_todays_key(gate) for gate in printed["status"]["gates"]]
     assert as_far_as(lasting, read("status")[0]) == lasting
     events = [with_todays_kind(event) for event in printed.get("events", [])]
     assert as_far_as(events, read("events")) == events
+
+
+def with_todays_key(gate):
+    """An operator's pause of a target was a hold."""
+    is_a_pause = gate["gate"].startswith("hold:") and gate["detail"] == "paused by an operator"
+    return gate | {"gate": gate["gate"].replace("hold:", "pause:"), "reason": "paused"} if is_a_pause else gate
 
 
 def with_todays_kind(event):

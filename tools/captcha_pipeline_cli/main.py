@@ -14,6 +14,7 @@ from captcha_pipeline_cli.commands import (
     checks,
     dead_letters,
     decisions,
+    doctor,
     events,
     pauses,
     records,
@@ -27,7 +28,7 @@ from captcha_pipeline_cli.commands import (
 )
 
 _COMMANDS = [  # in the order in which one meets them
-    *(run.demo, set_up.init, set_up.doctor, set_up.check, run.run, worker.worker),
+    *(run.demo, set_up.init, doctor.doctor, set_up.check, run.run, worker.worker),
     *(secrets.set_key, secrets.set_password, send.send, reports.status, reports.show, reports.results),
     *(records.learn, records.record),
     *(events.events, checks.checks),

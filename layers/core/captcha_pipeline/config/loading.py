@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from captcha_pipeline.base.validation import printable, problems_in
 from captcha_pipeline.config.ca_file import read_certificates
-from captcha_pipeline.config.check_settings import parse_notify_url
+from captcha_pipeline.config.secret_urls import parse_notify_url, parse_web_url
 from captcha_pipeline.config.settings import MAX_THREADS, Settings
 
 MAX_FILE_BYTES = 1024 * 1024
@@ -35,11 +35,12 @@ def load_settings(path: str | Path | None = None) -> Settings:
             if not (threads.isdecimal() and 1 <= float(threads) <= MAX_THREADS):
                 raise ConfigError(f"CAPTCHAAI_THREADS: should be a whole number from 1 to {MAX_THREADS}.")
             provider["threads"] = int(threads)
-    if notify_url := os.environ.get("CAPTCHA_PIPELINE_NOTIFY_URL", "").strip():
-        try:
-            data["notify_url"] = parse_notify_url(notify_url)
-        except ValueError as error:
-            raise ConfigError(f"CAPTCHA_PIPELINE_NOTIFY_URL: {error}.") from None
+    for key, parse in (("notify_url", parse_notify_url), ("heartbeat_url", parse_web_url)):
+        if url := os.environ.get(variable := f"CAPTCHA_PIPELINE_{key.upper()}", "").strip():
+            try:
+                data[key] = parse(url)
+            except ValueError as error:
+                raise ConfigError(f"{variable}: {error}.") from None
     _read_ca_files(data.get("targets"), path)
     try:
         return Settings.model_validate(data)

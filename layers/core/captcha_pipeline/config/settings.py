@@ -9,7 +9,9 @@ from pydantic import Field, StrictBool, StringConstraints, field_validator, mode
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.base.validation import Model
 from captcha_pipeline.config.aws import AwsSettings
-from captcha_pipeline.config.check_settings import Check, CheckName, NotifyUrl, require_runnable
+from captcha_pipeline.config.check_settings import Check, CheckName, require_runnable
+from captcha_pipeline.config.maintenance import Maintenance, require_known_targets
+from captcha_pipeline.config.secret_urls import HeartbeatUrl, NotifyUrl
 from captcha_pipeline.config.sheet_mapping import MappingName, SheetMapping
 from captcha_pipeline.config.targets import Target
 from captcha_pipeline.model.captcha_types import TRAITS, CaptchaType
@@ -79,7 +81,18 @@ class Settings(Model):
     checks: dict[CheckName, Check] = Field(default_factory=dict)
     sheets: dict[MappingName, SheetMapping] = Field(default_factory=dict, exclude=True, repr=False)  # field values
     notify_url: NotifyUrl | None = Field(default=None, exclude=True, repr=False)  # a secret, so no dump holds it
+    heartbeat_url: HeartbeatUrl | None = Field(default=None, exclude=True, repr=False)
+    maintenance: dict[CheckName, Maintenance] = Field(default_factory=dict)
     aws: AwsSettings = AwsSettings()
+
+    def without_watching(self) -> Self:
+        """For a host that comes and goes: it starts no check, and its heartbeat would hide a dead worker."""
+        return self.model_copy(update={"checks": {}, "notify_url": None, "heartbeat_url": None})
+
+    def lane_type(self, job: Job, check_name: str | None) -> CaptchaType:
+        """A run that posts a bad token buys nothing, so it waits for neither a thread nor the provider."""
+        check = self.checks.get(check_name) if check_name else None
+        return CaptchaType.NONE if check and check.bad_token else job.type
 
     def for_type(self, captcha_type: CaptchaType) -> TypeSettings:
         return self.types.get(captcha_type, _UNLISTED_TYPE)
@@ -228,4 +241,5 @@ class Settings(Model):
             return self.authorize(job.pageurl, job.submit_url, self.with_defaults(job).type, now)
 
         require_runnable(self.checks, self.targets, authorize)
+        require_known_targets(self.maintenance, self.targets)
         return self

@@ -10,7 +10,8 @@ from captcha_pipeline.base.validation import problems_in
 from captcha_pipeline.operations.activity import Activity
 from captcha_pipeline.operations.batch_queries import FindJobs, FindTwins, ListOlderJobs, ListWaiting
 from captcha_pipeline.operations.batch_start import NoteSources, Withdraw
-from captcha_pipeline.operations.check_operations import Checks
+from captcha_pipeline.operations.check_history import CheckHistory
+from captcha_pipeline.operations.check_queries import Checks
 from captcha_pipeline.operations.client_queries import ShowCoverage, ShowOutcome
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.operations.dead_letter_operations import ListDiscards, RecordDiscards, ShowStandings
@@ -54,6 +55,7 @@ _OPERATIONS: tuple[type[Operation[Any]], ...] = (
     Compare,
     Doctor,
     Checks,
+    CheckHistory,
     Events,
     ShowOutcome,
     ShowCoverage,
