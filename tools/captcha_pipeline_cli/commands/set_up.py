@@ -128,25 +128,6 @@ def init(config: Path, check_values: tuple[tuple[str, str], ...], **given: Any) 
 
 
 @click.command()
-@options.config
-@options.stack_or_state
-@options.as_json
-def doctor(as_json: bool, **where: Any) -> None:
-    """Check the settings, database, key, plan, authorizations and sign-ins.
-
-    On a stack it also checks the account's Lambda quota. It buys nothing. Exit status 1 means a problem.
-
-    \b
-    Example:
-      captcha-pipeline doctor --stack CaptchaPipeline
-    """
-    from captcha_pipeline_cli.views import diagnosis
-    from captcha_pipeline_client.backends.place import Place
-
-    sys.exit(diagnosis.doctor(Place(**where), as_json=as_json))
-
-
-@click.command()
 @click.argument("url")
 @click.option("--solve", is_flag=True, help="Also buy one solve, and say whether it worked and how long it took.")
 @click.option("--form", metavar="SELECTOR", help="The form, on a page with several.")
