@@ -98,7 +98,7 @@ def test_a_hold_stops_the_jobs_in_flight_at_no_cost(stage, in_background, side, 
     stage.rig.operate("pause", target="site")
     request.release()
     invocation.result()
-    assert (stage.seen(), stage.rig.job("a").reason, stage.rig.job("a").attempts) == (seen, "target_held", 0)
+    assert (stage.seen(), stage.rig.job("a").reason, stage.rig.job("a").attempts) == (seen, "paused", 0)
 
 
 def test_robots_txt_holds_the_target_before_its_page_is_loaded(make_stage):

@@ -15,6 +15,7 @@ from captcha_pipeline.model.listener import AttemptReport, log, log_unexpected
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.model.verdict import PostResult, Verdict
 from captcha_pipeline.operations import lookups
+from captcha_pipeline.operations.check_probe import Probe
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.provider.key import read_key
 from captcha_pipeline.provider.solve import Solve, Token
@@ -34,6 +35,7 @@ class Attempt:
         self._pipeline, self._claim, self._deadline = pipeline, claim, deadline
         self._store, self._settings = pipeline.store, pipeline.settings
         self._slot_keeper = SlotKeeper(pipeline.store, claim.slot)
+        self._probe = Probe.of(pipeline, claim, deadline)  # None unless the job is the run of a check
         self._started = time.monotonic()
         self._is_solving = False
         self._may_have_posted = False
@@ -63,6 +65,8 @@ class Attempt:
         time.sleep(slot.hold_off)
         target = self._settings.targets[slot.lane.target]
         self._pipeline.robots.check_robots_txt(target, Url.parse(job.pageurl), self._deadline)
+        if self._probe:
+            self._probe.before_page()
         with self._pipeline.visits.start(job, slot.lane.target) as visit:
             if target.lookup and (found := self._look_first(visit)):
                 return found
@@ -70,6 +74,8 @@ class Attempt:
                 self._may_have_posted = False
                 self._store.run(self._deadline, attempts.end_step, self._claim)
             self._claim.reply = keep_reply(result)
+            if self._probe:
+                self._probe.after_post(visit, result, self._claim.seconds)
             return result
 
     def _look_first(self, visit: Visit) -> Finding | None:
@@ -99,11 +105,12 @@ class Attempt:
         self._claim.sent = describe_sent(
             visit.steps, self._claim.job, self._settings.targets[self._claim.record.target]
         )
-        token = self._solve(challenge) if challenge else None
+        bad_token = self._probe.bad_token_for(visit.action) if challenge and self._probe else None
+        token = self._solve(challenge) if challenge and not bad_token else None
         self._begin_post(token)
         self._may_have_posted = True
         with self._timed("post_seconds"):
-            return visit.post(token.value if token else None, self._deadline)
+            return visit.post(token.value if token else bad_token, self._deadline)
 
     def _solve(self, challenge: Challenge) -> Token:
         if self._claim.slot.is_solved:

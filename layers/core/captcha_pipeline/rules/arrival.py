@@ -73,7 +73,8 @@ def screen(record: Record, job: Job, at: Moment) -> Record:
     except Permanent as refusal:
         return apply(record, FailedForGood(refusal.reason, refusal.detail), at)
     target = at.settings.targets[name]
-    record = record.but(type=job.type, target=name, authorization_basis=target.authorization)
+    lane_type = at.settings.lane_type(job, record.check_name)
+    record = record.but(type=lane_type, target=name, authorization_basis=target.authorization)
     if record.in_doubt and not target.idempotent:
         return apply(record, FailedForGood(record.reason, "the target is no longer declared idempotent"), at)
     return apply(record, TooLate(), at) if record.is_too_late(at.now) else record
