@@ -26,10 +26,10 @@ def publish_gauges(gauges: Gauges) -> None:
         {
             "SlotsInUse": gauges.slots_in_use,
             "WaitingJobs": gauges.waiting_jobs,
-            "OldestWaitingAge": gauges.oldest_waiting_seconds,
+            "OldestWaitingAge": gauges.oldest_unplanned_wait_seconds,
             "UnknownJobs": gauges.unknown_jobs,
             "UnknownSubmits": gauges.unknown_submits,
-            "Paused": gauges.paused,
+            "Paused": gauges.paused_until_resumed,
             "HeldTargets": len(gauges.held_targets),
             "KeyUnreadable": gauges.key_unreadable,
         }

@@ -97,6 +97,7 @@ def _check_rows(metrics: Metrics, alarms: Alarms) -> Iterator[list[cloudwatch.IW
         title = "Checks, continued" if start else "Checks"
         yield [cloudwatch.AlarmStatusWidget(title=title, alarms=shown, width=24, height=2 + len(shown) // 6)]
     yield [
+        _graph("Checks: down", metrics.by("check", "CheckDown", "Maximum")),
         _graph("Checks: page time", metrics.by("check", "CheckPageTime", "Average")),
         _graph("Checks: post time", metrics.by("check", "CheckPostTime", "Average")),
         _graph("Checks: solve time", metrics.by("check", "CheckSolveTime", "Average")),

@@ -9,6 +9,7 @@ from pathlib import Path
 from captcha_pipeline.config import ConfigError, Settings, load_settings
 from captcha_pipeline_cdk.assets import DATABASE_CA_FILE
 from captcha_pipeline_cdk.certificates import RDS_ROOTS, USE_NEWER_ROOTS, has_rds_root, problem_with
+from captcha_pipeline_cdk.check_limits import check_problems
 
 MAX_FUNCTION_SECONDS = 900
 MAX_MAPPING_CONCURRENCY = 1000
@@ -65,7 +66,12 @@ class Plan:
 def load_plan(path: Path, name: str | None = None) -> Plan:
     settings = load_settings(path)
     plan = Plan(path, settings, name or settings.aws.stack_name)
-    if problems := [*_timing_problems(plan), *_capacity_problems(plan), *_ca_problems(plan)]:
+    if problems := [
+        *_timing_problems(plan),
+        *_capacity_problems(plan),
+        *_ca_problems(plan),
+        *check_problems(settings, path),
+    ]:
         raise ConfigError("\n".join(f"{path}: {problem}" for problem in problems))
     return plan
 

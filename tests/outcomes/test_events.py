@@ -184,7 +184,7 @@ def test_the_view_has_a_row_for_every_job_in_any_state(rig):
     rows = rig.sql("SELECT job_id, state, reason, receipt, metadata FROM captcha_outcomes ORDER BY job_id")
     assert rows == [
         ("done", "succeeded", "accepted", rig.site.reference("done"), METADATA),
-        ("held", "waiting", "target_held", None, None),
+        ("held", "waiting", "paused", None, None),
     ]
     assert rig.sql("SELECT job_id FROM captcha_outcomes WHERE metadata->>'order' = '7'") == [("done",)]
 

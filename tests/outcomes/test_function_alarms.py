@@ -8,6 +8,8 @@ import pytest
 from psycopg.conninfo import conninfo_to_dict
 
 from captcha_pipeline import DatabaseUnavailable
+from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.store import gates
 from captcha_pipeline_functions import admin, migrate, secrets, sweeper, wiring
 from tests.outcomes.conftest import metrics, sweep
 
@@ -49,7 +51,7 @@ def test_held_targets_and_an_unreadable_key_are_gauges(deployment, capsys):
     client.delete_secret(SecretId=deployment.key_secret)
     deployment.send(rig.site.job("a"))
     deployment.invoke_once()
-    rig.operate("pause", target="site")
+    rig.pipeline.store.run(Deadline.after(10), gates.hold, "site", "five jobs in a row ended unknown")
     assert gauges() == (1, 1)
 
     client.restore_secret(SecretId=deployment.key_secret)

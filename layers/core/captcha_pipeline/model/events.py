@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 SOURCE = "captcha-pipeline"
-CheckStatus = Literal["up", "down", "stale", "new"]
+CheckStatus = Literal["up", "down", "stale", "new", "paused"]
+CheckStep = Literal["start", "page", "form", "solve", "post", "lookup"]
 
 
 class Stamp(BaseModel):
@@ -53,7 +54,7 @@ class CheckChanged(BaseModel):
     job_id: str | None = Field(default=None, description="The latest run, which the keys below describe.")
     reason: str | None = None
     detail: str | None = None
-    step: Literal["start", "page", "form", "solve", "post"] | None = Field(default=None, description="Where it failed.")
+    step: CheckStep | None = Field(default=None, description="Where it failed.")
     site_message: str | None = Field(default=None, description="The site's own words.")
 
 
