@@ -51,7 +51,7 @@ def mixed(rig):
 def test_status_counts_jobs_and_says_what_holds_them_back(mixed, tmp_path):
     lines = words(mixed.command("status").stdout)
     assert lines[1:4] == ["recaptcha_v2 1 0 0 0 1 1 0 0", "turnstile 0 0 0 1 0 0 0 0", "all 1 0 0 1 1 1 0 0"]
-    assert "pause paused resumed paused by an operator" in lines
+    assert "The pipeline is paused: paused by an operator" in lines
     assert " good conflict " in lines[-1]
     assert json_lines(mixed.command("status", "--json"))[0]["threads"] is None
     (tmp_path / "pipeline.toml").write_text("[provider]\nthreads = 40")
@@ -162,9 +162,9 @@ def test_status_shows_each_target_and_a_command_that_lifts_its_hold(configured, 
     rig.deliver(rig.site.job("held"))
     rig.pass_time(3720)
     lines = words(command("status").stdout)
-    assert "site 1 0 0 0 0 0 0 1 h 2 min never target_held" in lines
-    assert (lines[-2], rig.site.requests()) == ("site is held: paused by an operator", [])
-    assert command(*lines[-1].partition("captcha-pipeline ")[2].split()).stdout == "Resumed. Lifted: hold:site.\n"
+    assert "site 1 0 0 0 0 0 0 1 h 2 min never paused" in lines
+    assert (lines[-3], rig.site.requests()) == ("site is paused: paused by an operator", [])
+    assert command(*lines[-1].partition("captcha-pipeline ")[2].split()).stdout == "Resumed. Lifted: pause:site.\n"
     rig.run()
     assert re.search(r"site 0 0 0 1 0 0 0 - [-\d]+ [:\d]+ UTC$", words(command("status").stdout)[-1])
 
