@@ -60,7 +60,7 @@ def test_an_address_is_shown_without_values_or_secrets(portal, path, shown):
 def test_the_provider_the_log_and_the_database_get_no_session_password_or_value(portal, make_rig, caplog):
     caplog.set_level(logging.DEBUG, "captcha_pipeline")
     site, session = portal.site, f";jsessionid={SESSION}"
-    site.routes["/start"] = redirect(f"/form{session}?visitor=V1SITOR")
+    site.routes["/start"] = redirect(f"/form{session}?visitor=V1SITOR&sid={SESSION}")
     site.routes[f"/form{session}"] = reply(f"Sign out<form method=post action=/send{session}><input name=a>{WIDGET}")
     site.routes[f"/send{session}"] = redirect(f"/cases/lovelace{session}")
     site.routes[f"/cases/lovelace{session}"] = reply(f"<p class=error>No luck with {escape(PASSWORD)} here")
@@ -76,5 +76,6 @@ def test_the_provider_the_log_and_the_database_get_no_session_password_or_value(
     tables = rig.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")
     kept = repr([rig.sql(f"SELECT t::text FROM {table} t") for (table,) in tables])
     logged = repr([*map(vars, caplog.records), *rig.changes])
-    assert [secret for secret in (SESSION, "h0rse", "V1SITOR") if secret in kept + logged] == []
+    assert [secret for secret in (SESSION, "h0rse") if secret in kept + logged] == []
+    assert "V1SITOR" not in logged  # a query is kept with the reply, for rules to be learnt from, but never logged
     assert ("No luck with [hidden]" in kept, "lovelace" in logged.lower()) == (True, False)

@@ -65,6 +65,7 @@ def test_send_uploads_the_files_and_a_later_one_of_the_same_name_replaces_none(s
     }
 
     del stack.outputs["AttachmentsBucket"]
+    jobs = write_jobs(tmp_path, portal.job("c", files={"Report": "report.pdf"}))
     result = command("send", jobs, *stack.flags)
     assert (result.exit_code, "attachments = true" in result.output, stack.take_messages()) == (2, True, [])
 
