@@ -15,18 +15,23 @@ from tests.support.database_relay import relay
 from tests.support.rig import settings_table
 
 PAIRS = 15
-JOBS = 20  # in each half of a pair
+JOBS = 10  # in each half of a pair
 PAGE_BYTES = 50_000
-ROW = '<div class="row"><a href="/items/{0}?a=1&amp;b=2">Item {0}</a> <span class="note">with a few words</span></div>\n'
+SHAPES = {"a page of 50 kB": ("page",), "a page and a confirmation of 50 kB": ("page", "post")}
+ROW = (
+    '<div class="row"><a href="/items/{0}?a=1&amp;b=2">Item {0}</a> <span class="note">with a few words</span></div>\n'
+)
 
 
 class LargePages(SimulatedSite):
-    """The form's page and the confirmation each have 50 kB, nearly all of it ordinary markup."""
+    """Pads the replies of `endpoints` to 50 kB with ordinary markup."""
+
+    endpoints = ("page", "post")
+    _rows = "".join(map(ROW.format, range(PAGE_BYTES // len(ROW.format(100)))))
 
     def _respond(self, request):
         response = super()._respond(request)
-        rows = "".join(map(ROW.format, range(PAGE_BYTES // len(ROW.format(100)))))
-        return replace(response, body=response.body + rows) if response.status == 200 else response
+        return replace(response, body=response.body + self._rows) if request.endpoint in self.endpoints else response
 
 
 def processor_time():
@@ -40,13 +45,18 @@ def processor_time():
             driver = stack.enter_context(code.driver(table=_table(site), conninfo=conninfo, key=provider.key))
             driver.call("process", bodies=_bodies(site, JOBS))
             workers.append((driver, _backend(conninfo)))
-        pairs = [[_milliseconds(*worker, site) for worker in workers] for _ in range(PAIRS)]
-        assert len(site.accepted()) == 2 * (PAIRS + 1) * JOBS
-    for column, (whose, target) in enumerate([("The worker's", ("<=", 0.5)), ("Postgres's", ())]):
-        times = [(ours[column], theirs[column]) for ours, theirs in pairs]
-        yield f"{whose} processor time per job, pages of 50 kB, median ms", median(ours for ours, _ in times)
-        yield "    the release's", median(theirs for _, theirs in times)
-        yield "    against the release's, pair by pair", median(ours / theirs for ours, theirs in times), *target
+        for shape, site.endpoints in SHAPES.items():
+            pairs = [[_milliseconds(*worker, site) for worker in workers] for _ in range(PAIRS)]
+            yield from _figures(f"Processor time per job, {shape}", pairs, 0, "<=", 0.5)
+        yield from _figures("Postgres's processor time per job", pairs, 1)
+        assert len(site.accepted()) == 2 * (len(SHAPES) * PAIRS + 1) * JOBS
+
+
+def _figures(name, pairs, column, *target):
+    times = [(ours[column], theirs[column]) for ours, theirs in pairs]
+    yield f"{name}, median ms", median(ours for ours, _ in times)
+    yield "    the release's", median(theirs for _, theirs in times)
+    yield "    against the release's, pair by pair", median(ours / theirs for ours, theirs in times), *target
 
 
 def round_trips():

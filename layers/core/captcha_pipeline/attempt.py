@@ -15,7 +15,6 @@ from captcha_pipeline.model.listener import AttemptReport, log, log_unexpected
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.model.verdict import PostResult, Verdict
 from captcha_pipeline.operations import lookups
-from captcha_pipeline.operations.check_probe import Probe
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.provider.key import read_key
 from captcha_pipeline.provider.solve import Solve, Token
@@ -34,8 +33,13 @@ class Attempt:
     def __init__(self, pipeline: Context, claim: Claim, deadline: Deadline) -> None:
         self._pipeline, self._claim, self._deadline = pipeline, claim, deadline
         self._store, self._settings = pipeline.store, pipeline.settings
+        self._target = pipeline.settings.targets[claim.record.target]
         self._slot_keeper = SlotKeeper(pipeline.store, claim.slot)
-        self._probe = Probe.of(pipeline, claim, deadline)  # None unless the job is the run of a check
+        self._probe = None
+        if claim.check_name:
+            from captcha_pipeline.operations.check_probe import Probe  # late: most workers never run a check
+
+            self._probe = Probe.of(pipeline, claim, deadline)
         self._started = time.monotonic()
         self._is_solving = False
         self._may_have_posted = False
@@ -62,13 +66,13 @@ class Attempt:
         job, slot = self._claim.job, self._claim.slot
         if slot.lane.buys_solves:
             read_key(self._pipeline.key)  # without one, the page is not worth loading
-        time.sleep(slot.hold_off)
-        target = self._settings.targets[slot.lane.target]
-        self._pipeline.robots.check_robots_txt(target, Url.parse(job.pageurl), self._deadline)
+        if slot.hold_off:
+            time.sleep(slot.hold_off)
+        self._pipeline.robots.check_robots_txt(self._target, Url.parse(job.pageurl), self._deadline)
         if self._probe:
             self._probe.before_page()
         with self._pipeline.visits.start(job, slot.lane.target) as visit:
-            if target.lookup and (found := self._look_first(visit)):
+            if self._target.lookup and (found := self._look_first(visit)):
                 return found
             while (result := self._open_solve_post(visit)).verdict is Verdict.NEXT_STEP:  # the visit limits the steps
                 self._may_have_posted = False
@@ -102,9 +106,7 @@ class Attempt:
         with self._timed("page_seconds"):
             challenge = visit.open(self._deadline)  # first, so an outage at the target costs no solve
         self._settings.require_authorized(visit.action, datetime.now(UTC))
-        self._claim.sent = describe_sent(
-            visit.steps, self._claim.job, self._settings.targets[self._claim.record.target]
-        )
+        self._claim.sent = describe_sent(visit.steps, self._claim.job, self._target)
         bad_token = self._probe.bad_token_for(visit.action) if challenge and self._probe else None
         token = self._solve(challenge) if challenge and not bad_token else None
         self._begin_post(token)

@@ -22,7 +22,6 @@ from captcha_pipeline.store import Database, DatabaseUnavailable, NewerSchema, S
 from captcha_pipeline.store.claims import Claim, Wanted
 from captcha_pipeline.store.sign_ins import StoredLedger
 from captcha_pipeline.store.slots import Slot
-from captcha_pipeline.sweep import sweep
 
 
 class Pipeline:
@@ -100,6 +99,8 @@ class Pipeline:
 
     def sweep(self, seconds_left: float | None = None) -> None:
         """One pass; call it at least every `sweep_interval`. Raises DatabaseUnavailable, or NewerSchema."""
+        from captcha_pipeline.sweep import sweep  # late: Lambda's worker never sweeps, and starts sooner without it
+
         sweep(self, self._deadline(seconds_left))
 
     def _process(self, delivery: Delivery, deadline: Deadline, may_start: bool) -> Outcome:
