@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from psycopg.conninfo import make_conninfo
 
 from captcha_pipeline.base.errors import UserError
+from captcha_pipeline.operations.form_check import FormCheck
 from captcha_pipeline_cli.commands import options
 from captcha_pipeline_client.backends.stack import Stack
 from tests.cli.aws import EmulatedStack, create_stack
@@ -131,7 +132,7 @@ def test_an_idle_admin_function_is_waited_for_but_not_for_a_solve(stack, rig):
 
     stack.refusals = [NOT_READY] * 2
     with pytest.raises(UserError, match="buys a solve is not repeated"):
-        Stack(stack.name, None, None).ask("check", url=f"{rig.site.url}/turnstile", solve=True)
+        Stack(stack.name, None, None).perform(FormCheck(url=f"{rig.site.url}/turnstile", solve=True))
     assert (len(stack.refusals), rig.provider.submits()) == (1, [])
 
 

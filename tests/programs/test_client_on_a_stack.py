@@ -1,11 +1,13 @@
 """The client against SQS, a bucket and the reader function."""
 
 import json
+import pickle
 
 import boto3
 import pytest
 from botocore.stub import Stubber
 
+from captcha_pipeline.base.validation import Problem
 from captcha_pipeline_client import Client, File, InvalidJob, NotEnded, NotSent, Refused, Rejected, UserError
 from captcha_pipeline_client.application import results
 from captcha_pipeline_functions import admin, reader
@@ -105,3 +107,22 @@ def test_set_key_keeps_a_working_key_and_an_operators_pause(stack):
     provider.listen()
     assert (command("set-key", *stack.flags, input=provider.key).exit_code, stored()) == (0, provider.key)
     assert (provider.tasks(), json_lines(command("status", "--json", *stack.flags))[0]["paused"]) == ([], True)
+
+
+def test_wait_outlasts_a_deploy_that_has_migrated_but_not_yet_replaced_the_reader(stack):
+    client = Client.for_stack(stack.name)
+    client.send(stack.rig.site.job("a"))
+    stack.rig.sql("INSERT INTO captcha_migrations (name) VALUES ('9999_later.sql')")
+    with pytest.raises(NotEnded, match="its deploy has not finished"):
+        client.wait("a", timeout=0)
+
+
+def test_the_clients_errors_survive_a_task_queue():
+    errors = [
+        InvalidJob([Problem(("fields", "a"), "is wrong")], "order-7"),
+        NotSent("SQS refused", {"a": "InternalError"}, ["a", "b"]),
+        NotEnded("too slow"),
+        Rejected("a", "conflict", "other content", None),
+    ]
+    copies = pickle.loads(pickle.dumps(errors))
+    assert [(str(copy), vars(copy)) for copy in copies] == [(str(error), vars(error)) for error in errors]

@@ -53,20 +53,11 @@ def test_what_is_refused_on_arrival_still_runs_if_it_was_stored(keys, advice):
     assert parse_stored(body) == parse_message(wake_body(body, 1)).job
 
 
-def test_a_stored_false_still_leaves_its_field_out_and_a_stored_rejection_gets_its_kind(rig):
-    def stored(absent):
-        fields = {"a,": ':false", "x":false}', "b": absent, "c\\": absent, "d": ["false"], "e": "\0é", "f": True}
-        keys = {"type": "turnstile", "action": '"}', "fields": fields, "metadata": {"paid": False}}
-        return parse_job(rig.site.job("a") | keys)
-
-    rig.operate("pause")
-    rig.deliver(stored(False).body)
+def test_a_stored_rejection_gets_its_own_kind(rig):
     old_event = {"job_id": "b", "state": "rejected", "reason": "malformed", "message_id": "m", "attempts": 0}
     rig.sql("INSERT INTO captcha_events (kind, detail) VALUES ('Job ended', %s)", json.dumps(old_event))
     rig.sql("DROP TABLE captcha_discards, captcha_restores")
     rig.sql(files("captcha_pipeline").joinpath("migrations/0011_programs.sql").read_text())
-    assert rig.sql("SELECT body FROM captcha_bodies") == [(stored(None).body,)]
-    assert rig.job("a").content_hash == stored(None).content_hash
     [event] = rig.operate("events")["events"]
     assert (event["kind"], event["job_id"], event["message_id"], "state" in event) == (
         "Message rejected",

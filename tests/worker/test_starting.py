@@ -4,13 +4,12 @@ import sys
 import traceback
 
 import pytest
-from click.testing import CliRunner
 
 from captcha_pipeline.base.errors import UserError
-from captcha_pipeline_cli.commands.worker import worker
 from captcha_pipeline_hosts.worker import host
 from captcha_pipeline_hosts.worker.amqp_link import read_url
 from captcha_pipeline_hosts.worker.sqs import Sqs
+from tests.cli.terminal import command
 
 
 @pytest.fixture
@@ -32,7 +31,7 @@ def sqs(sqs, monkeypatch):
 def test_it_needs_one_queue_and_one_database(flags, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "pipeline.toml").touch()
-    result = CliRunner().invoke(worker, flags)
+    result = command("worker", *flags.split())
     assert result.exit_code == 2
     assert message in result.stderr
 
@@ -56,9 +55,10 @@ def test_the_region_comes_from_the_queues_url(sqs, monkeypatch):
     with pytest.raises(UserError, match="Set AWS_DEFAULT_REGION"):
         Sqs(url)
 
-    Sqs(url.replace("127.0.0.1", "sqs.eu-west-1.localhost")).send_wakes(["wake"])
+    wake = '{"_wake":1,"job_id":"a","pageurl":"https://app.example.test/"}'
+    Sqs(url.replace("127.0.0.1", "sqs.eu-west-1.localhost")).send_wakes([wake])
     [message] = sqs.client_in("eu-west-1").receive_message(QueueUrl=url)["Messages"]
-    assert message["Body"] == "wake"
+    assert message["Body"] == wake
 
 
 def test_without_pika_the_error_names_the_extra(monkeypatch):

@@ -31,6 +31,8 @@ def print_handled(handled: Handled, verb: str, *, as_json: bool) -> None:
         if handled.skipped:
             say(f"Left {counted(len(handled.skipped), 'dead letter')} that a redrive cannot help:")
             _print_by_cause(handled.skipped)
+    if not (handled.done or handled.skipped or handled.missing):
+        note("No dead letter matches. `captcha-pipeline dlq` lists them with their reasons.")
     _note_missing(handled.missing)
     if not handled.complete:
         note(f"{_MORE} Look again with `captcha-pipeline dlq`.")

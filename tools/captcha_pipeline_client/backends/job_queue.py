@@ -28,6 +28,9 @@ class NotSent(UserError):
         self.refused = refused  # the queue's error code, by job id
         self.unsent = list(unsent or refused)  # their ids, and from a Client those of the jobs that came after too
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return NotSent, (str(self), self.refused, self.unsent)
+
 
 class JobQueue(Protocol):
     def send(self, messages: Iterable[Outgoing], target_of: Callable[[Url], str | None] | None) -> Iterator[Accepted]:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -25,11 +24,14 @@ from captcha_pipeline.operations.settings_query import ShowSettings
 from captcha_pipeline.sites.attachments import read_checked
 from captcha_pipeline.store import DatabaseUnavailable
 from captcha_pipeline.store.decisions import Refused
+from captcha_pipeline.store.migrate import NewerSchema
 from captcha_pipeline_client.backends.aws_errors import NOT_READY, USUAL, explained
 from captcha_pipeline_client.backends.backend import Backend, notices
 from captcha_pipeline_client.backends.bucket import UploadBucket
 from captcha_pipeline_client.backends.job_queue import Accepted, Outgoing
 from captcha_pipeline_client.backends.sqs_queue import SqsJobQueue
+from captcha_pipeline_client.backends.stack_outputs import read_outputs
+from captcha_pipeline_client.backends.unreachable import Unreachable
 
 if TYPE_CHECKING:
     from mypy_boto3_lambda import LambdaClient
@@ -38,7 +40,6 @@ if TYPE_CHECKING:
 
 # A repeated invocation could buy a second solve, so there is one try, which outwaits the longest function.
 _ONCE = Config(connect_timeout=5, read_timeout=910, tcp_keepalive=True, retries={"total_max_attempts": 1})
-_OUTPUTS = {"QueueUrl", "DeadLetterQueueUrl", "AdminFunction", "ApiKeySecret"}
 _WAKING_SECONDS = 300
 
 
@@ -52,7 +53,7 @@ class Stack(Backend):
         self.name, self._only_reads = name, only_reads
         # The AWS CLI reads AWS_REGION, and boto3 does not.
         self.session = boto3.Session(profile_name=profile, region_name=region or os.environ.get("AWS_REGION") or None)
-        self._outputs = self._read_outputs()
+        self._outputs = read_outputs(self.session, name)
         self._function = "reader" if only_reads else "admin"
         self._lambda: LambdaClient = self.session.client("lambda", config=USUAL if only_reads else _ONCE)
 
@@ -78,7 +79,9 @@ class Stack(Backend):
                 raise UserError(self._other_release) from None
         kind, message = answer.get("errorType"), answer.get("errorMessage", "")
         if kind == Refused.__name__:
-            raise Refused(message)
+            raise UserError(self._other_release) if "The actions are" in message else Refused(message)
+        if kind == NewerSchema.__name__:
+            raise Unreachable(f"{self.name} has migrated its database, and its deploy has not finished yet.")
         if kind == DatabaseUnavailable.__name__:
             raise DatabaseUnavailable(message)
         raise UserError(
@@ -174,37 +177,3 @@ class Stack(Backend):
     @explained()
     def _attributes(self, queue: str) -> dict[Any, str]:
         return self._sqs.get_queue_attributes(QueueUrl=self._outputs[queue], AttributeNames=["All"])["Attributes"]
-
-    def _read_outputs(self) -> dict[str, str]:
-        name, _, construct = (self.name, "", "") if self.name.startswith("arn:") else self.name.partition("/")
-        try:
-            [stack] = self.session.client("cloudformation", config=USUAL).describe_stacks(StackName=name)["Stacks"]
-        except exceptions.ClientError as error:
-            if error.response.get("Error", {}).get("Code") != "ValidationError":
-                raise
-            where = self.session.region_name
-            raise UserError(f"No stack is named {name} in {where}. Check --stack, --region and --profile.") from None
-        given = {output["OutputKey"]: output["OutputValue"] for output in stack.get("Outputs", [])}
-        prefix = _prefix(name, construct, given)
-        outputs = {key.removeprefix(prefix): value for key, value in given.items() if key.startswith(prefix)}
-        if missing := sorted(_OUTPUTS - outputs.keys()):
-            raise UserError(
-                f"{self.name} ({stack['StackStatus']}) has no output {prefix}{missing[0]}. "
-                "Check that it is a captcha-pipeline stack, and that its deploy has finished."
-            )
-        return outputs
-
-
-def _prefix(stack: str, construct: str, outputs: dict[str, str]) -> str:
-    """A pipeline inside someone's own stack has the letters and digits of its path before each output's key."""
-    candidates = (key.removesuffix("AdminFunction") for key in outputs if key.endswith("AdminFunction"))
-    prefixes = sorted(prefix for prefix in candidates if f"{prefix}ApiKeySecret" in outputs)
-    wanted = re.sub(r"[^A-Za-z0-9]", "", construct)
-    if wanted in prefixes or not prefixes:
-        return wanted
-    if len(prefixes) == 1 and not wanted:
-        return prefixes[0]
-    choices = " or ".join(f"--stack {stack}/{prefix}".rstrip("/") for prefix in prefixes)
-    raise UserError(
-        f"{stack} holds {f'no pipeline named {construct}' if wanted else 'several pipelines'}. Give {choices}."
-    )

@@ -29,14 +29,3 @@ CREATE TABLE captcha_restores (
     found_event_id bigint NOT NULL,
     at timestamptz NOT NULL DEFAULT clock_timestamp()
 );
-
--- In the fields of a stored job, false meant "leave the name out". It can now be posted as a word, and null has that
--- meaning. The content hash is the same for both. This works on the text, since Postgres's JSON cannot hold \u0000.
-WITH stored AS (
-    SELECT job_id, substring(body FROM '^\{(?:"action":"(?:[^"\\]|\\.)*",)?"fields":\{(?:[^"}]|"(?:[^"\\]|\\.)*")*') AS head
-    FROM captcha_bodies WHERE body LIKE '%":false%')
-UPDATE captcha_bodies SET body = (
-    SELECT string_agg(CASE part[1] WHEN 'false' THEN 'null' ELSE part[1] END, '' ORDER BY place)
-    FROM regexp_matches(head, '"(?:[^"\\]|\\.)*"|false|.', 'g') WITH ORDINALITY AS parts (part, place)
-) || substr(body, length(head) + 1)
-FROM stored WHERE stored.job_id = captcha_bodies.job_id AND head IS NOT NULL;

@@ -1,12 +1,11 @@
 """The job message."""
 
 import json
-import math
 from collections import Counter
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from hashlib import sha256
-from typing import Annotated, Any, NamedTuple, Self, cast
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
@@ -24,10 +23,16 @@ from captcha_pipeline.model.attachments import Files
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.envelopes import BASE64_OBJECT_STARTS, ENCODED_AS_BASE64, envelope_of
 from captcha_pipeline.model.id_free_content import IdFreeContent
+from captcha_pipeline.model.job_values import (
+    Fraction,
+    holds_a_huge_integer,
+    read_field_value,
+    read_job_id,
+    read_metadata,
+)
 
 MAX_JOB_BYTES = 256 * 1024  # as compact JSON
 MAX_MESSAGE_BYTES = 1024 * 1024  # as sent; SQS's own limit
-MAX_METADATA_BYTES = 4096  # as compact JSON
 _WAKE_KEY = "_wake"
 _NORMAL_FORM = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"), sort_keys=True)
 ONLY_FOR_TYPES = {
@@ -47,54 +52,9 @@ class InvalidJob(Exception):
         self.job_id = job_id
         self.metadata_json = metadata_json  # where that key was valid, so that the sender can tell which job it was
 
-
-class _Fraction(str):
-    """A JSON number with a point or an exponent, as written: 1.10 must not be posted as 1.1."""
-
-
-def _job_id(value: Any) -> str:
-    text = str(value) if type(value) is int else value
-    if type(text) is not str or not 1 <= len(text) <= 200 or not text.isprintable() or text.isspace():
-        raise ValueError("should be text of 1 to 200 printable characters, or a whole number")
-    return text
-
-
-def _field_value(value: Any) -> str | bool | tuple[str, ...] | None:
-    if value is None or type(value) in (str, bool):
-        return cast(str | bool | None, value)
-    return tuple(map(_field_text, value)) if isinstance(value, list | tuple) else _field_text(value)
-
-
-def _field_text(value: Any) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise ValueError("should be text, a number, true, false, null, or a list of texts and numbers")
-    if isinstance(value, float) and not math.isfinite(value):
-        raise ValueError("is not a finite number. Give a number, or null to leave the field out.")
-    return str(value)
-
-
-def _metadata(value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError('should be an object, such as {"order": 7}')
-    try:
-        data: dict[str, Any] = _plain_json(value)
-        text = json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
-    except (TypeError, ValueError, RecursionError):
-        raise ValueError("should hold plain JSON, nested 20 deep at most, with no NUL character") from None
-    if len(text.encode()) > MAX_METADATA_BYTES:
-        raise ValueError("is larger than the limit of 4 kB. Keep a reference to the rest.")
-    return data
-
-
-def _plain_json(value: Any, depth: int = 0) -> Any:
-    """Numbers as numbers. Postgres's JSON, in which the metadata comes back, cannot hold a NUL."""
-    if depth > 20 or (isinstance(value, str) and "\0" in value):
-        raise ValueError
-    if isinstance(value, dict):
-        return {_plain_json(str(key)): _plain_json(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain_json(item, depth + 1) for item in value]
-    return float(value) if isinstance(value, _Fraction) else value
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A task queue or a process pool passes an exception on by pickling it."""
+        return InvalidJob, (self.problems, self.job_id, self.metadata_json)
 
 
 def _normal_form(data: Any) -> str:
@@ -114,10 +74,10 @@ def _hashed_url(text: str) -> str:
     return str(Url.parse(text))
 
 
-JobId = Annotated[str, PlainValidator(_job_id)]
+JobId = Annotated[str, PlainValidator(read_job_id)]
 UrlText = Annotated[str, AfterValidator(lambda text: normal_url(text.strip()))]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
-FieldValue = Annotated[Any, PlainValidator(_field_value)]  # text, a tuple of texts, a bool or None (leave out)
+FieldValue = Annotated[Any, PlainValidator(read_field_value)]  # text, a tuple of texts, a bool or None (leave out)
 
 
 class Job(Model):
@@ -137,7 +97,7 @@ class Job(Model):
     image_selector: Selector | None = None
     not_after: datetime | None = None
     files: Files = Field(default_factory=dict, repr=False)
-    metadata: Annotated[Any, PlainValidator(_metadata)] = Field(default=None, repr=False)
+    metadata: Annotated[Any, PlainValidator(read_metadata)] = Field(default=None, repr=False)
 
     @model_validator(mode="before")
     @classmethod
@@ -227,7 +187,7 @@ def _refuse_constant(name: str) -> None:
     raise InvalidJob([Problem((), f"{name} is not JSON. Quote it, or write null.")])
 
 
-JSON_DECODER = json.JSONDecoder(parse_float=_Fraction, parse_constant=_refuse_constant, object_pairs_hook=_object)
+JSON_DECODER = json.JSONDecoder(parse_float=Fraction, parse_constant=_refuse_constant, object_pairs_hook=_object)
 
 
 def parse_job(data: Any) -> Job:
@@ -236,7 +196,7 @@ def parse_job(data: Any) -> Job:
     if job.job_id != job.job_id.strip():
         problem = Problem(("job_id",), "has a space at its start or end, so it would be another job. Remove the space.")
         raise _invalid([problem], data)
-    if job.metadata and _holds_a_huge_integer(job.metadata):
+    if job.metadata and holds_a_huge_integer(job.metadata):
         problem = Problem(("metadata",), "holds a whole number of over 64 bits, which no event can carry. Quote it.")
         raise _invalid([problem], data)
     return job
@@ -290,16 +250,10 @@ def _invalid(problems: list[Problem], data: Any) -> InvalidJob:
     given = data if isinstance(data, dict) else {}
     job_id = printable(str(given["job_id"])) if isinstance(given.get("job_id"), str | int) else None
     try:
-        metadata = _metadata(given.get("metadata"))
+        metadata = read_metadata(given.get("metadata"))
     except ValueError:
         return InvalidJob(problems, job_id)
-    return InvalidJob(problems, job_id, None if _holds_a_huge_integer(metadata) else _normal_form(metadata))
-
-
-def _holds_a_huge_integer(value: Any) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(_holds_a_huge_integer, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, int) and not -(2**63) <= value < 2**63
+    return InvalidJob(problems, job_id, None if holds_a_huge_integer(metadata) else _normal_form(metadata))
 
 
 def wake_body(body: str, generation: int) -> str:
