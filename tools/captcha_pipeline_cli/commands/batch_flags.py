@@ -1,6 +1,5 @@
 """The flags of `run` and `send` that say which of a file's jobs to start, and where their results go."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,10 +34,11 @@ def batch_flags(command: options.Command) -> options.Command:
 def batch_of(jobs: "JobFile", flags: dict[str, Any], *, retry_failed: bool) -> "Batch":
     from captcha_pipeline_cli.commands.next_commands import next_commands
     from captcha_pipeline_cli.run.batch import Batch
+    from captcha_pipeline_cli.views import questions
     from captcha_pipeline_client.batches import Choices
     from captcha_pipeline_client.sheets.results_file import ResultsFile
 
     choices = Choices(flags["limit"], retry_failed, flags["allow_repeats"], allow_extra_columns=flags["yes"])
     out = ResultsFile(flags["out"], jobs) if flags["out"] else None
-    may_ask = not flags["yes"] and all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+    may_ask = not (flags["yes"] or flags["as_json"]) and questions.at_a_terminal()
     return Batch(jobs, choices, out, next_commands(jobs, WHERE), may_ask=may_ask, as_json=flags["as_json"])

@@ -19,7 +19,7 @@ class NextCommands:
     corrected: str  # the one that runs that file
 
 
-def advise(tally: Tally, commands: NextCommands) -> None:
+def advise(tally: Tally, commands: NextCommands, teachable: list[str]) -> None:
     advise_of_changed(tally.count(CHANGED), tally.first[CHANGED])
     if count := tally.count(State.UNKNOWN):
         ids = tally.first[State.UNKNOWN]
@@ -30,6 +30,9 @@ def advise(tally: Tally, commands: NextCommands) -> None:
         note(f"  {resolve} --not-posted{commands.where}")
         if not listable:
             note(f"FILE has one id a line. To list them: captcha-pipeline results --only unknown{commands.where}")
+    if teachable:
+        note("Or read the site's reply and say what it means, which settles every job with such a reply:")
+        note(f"  captcha-pipeline learn {shlex.quote(teachable[0])}{commands.where}")
     if count := tally.count(State.FAILED):
         note(f"{counted(count, 'job')} failed, without being filed. Correct {commands.file_to_correct}, then:")
         note(f"  {commands.corrected}")

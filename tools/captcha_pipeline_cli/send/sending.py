@@ -68,7 +68,7 @@ def _conclude(filing: Filing, batch: Batch, wait: bool) -> int:
     if end.error:
         note(f"Stopped following, but the jobs go on: {' '.join(end.error.split())}")
     if wait:
-        advise(report(filing.outcomes(), as_json=batch.as_json), commands)
+        advise(report(filing.outcomes(), as_json=batch.as_json), commands, filing.teachable())
     else:
         changed = [row.job_id for row in filing.plan.rows if row.kind is Kind.CHANGED]
         advise_of_changed(len(changed), changed)

@@ -1,7 +1,7 @@
 """Where batches are filed: what a plan and a filing need of a state folder, a database or a stack."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol
 
@@ -81,5 +81,5 @@ class Destination:
         """Whether a job that was handed over, and is not recorded yet, may still be on its way."""
         return False
 
-    def look_up(self, job_ids: Iterable[str], should_stop: Callable[[], bool]) -> None:
-        """Asks the site about unknown jobs, unless a sweeper will do so anyway."""
+    def finish(self, unknown: list[str], should_stop: Callable[[], bool]) -> None:
+        """Looks these jobs up at the site, and fills in missing receipts, where no sweeper stays on to do so."""

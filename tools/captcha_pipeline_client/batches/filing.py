@@ -4,7 +4,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from queue import Empty, SimpleQueue
 
 from captcha_pipeline.base.errors import UserError
@@ -15,8 +15,10 @@ from captcha_pipeline.operations.stoppages import FindStoppages
 from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline.store import DatabaseUnavailable
 from captcha_pipeline.store.decisions import Refused
+from captcha_pipeline_client import learning
 from captcha_pipeline_client.backends.job_queue import Accepted
 from captcha_pipeline_client.batches import filing_index
+from captcha_pipeline_client.batches.choices import Choices
 from captcha_pipeline_client.batches.handing_over import Unsent, withdraw_edited
 from captcha_pipeline_client.batches.obstacles import Obstacle, obstacles_before
 from captcha_pipeline_client.batches.open_rows import OpenRows
@@ -141,6 +143,22 @@ class Filing(Listener):
         """Apart from the rows past the plan's limit."""
         return all(row.kind is Kind.FILED for row in self.plan.rows if row.starts or row.step is Step.NONE)
 
+    def choices_to_go_on(self) -> Choices:
+        """For the next plan, once a person has decided about this one's jobs. What has ended uses up the limit."""
+        choices = replace(self.plan.choices, retry_failed=False)
+        if choices.limit is None:
+            return choices
+        self._open.look_at(row.job_id for row in self._rows)
+        return replace(choices, limit=choices.limit - sum(row.outcome.has_ended for row in self._rows))
+
+    def teachable(self) -> list[str]:
+        """The ids of the unknown rows whose reply a person can explain, so that a rule is learnt from it."""
+        unknown = [row.job_id for row in self.plan.rows if row.kind is Kind.UNKNOWN and not row.outcome.is_kept]
+        try:
+            return list(learning.teachable(self._destination.backend, unknown)) if unknown else []
+        except (*_NO_ANSWER, Refused):
+            return []
+
     def shares_rows_with(self, rows: list[PlannedRow]) -> bool:
         digests = {row.digest for row in self._rows}
         return any(row.job_id in self._open or row.digest in digests for row in rows)
@@ -255,8 +273,16 @@ class Filing(Listener):
             self._open.look_at_all()
         if not (len(self._open) or len(self._unsent)):
             self._obstacles = {}
-        unknown = [row for row in self.plan.rows if row.kind is Kind.UNKNOWN and not row.outcome.is_kept]
-        if unknown and not self._is_stopping:
-            self._destination.look_up([row.job_id for row in unknown], lambda: self._is_stopping)
-            self._open.look_at(row.job_id for row in unknown if row.starts)
-            reread([row for row in unknown if not row.starts], self._destination)
+        if self._destination.runs_jobs_here and not self._is_stopping:
+            unknown = [row for row in self.plan.rows if row.kind is Kind.UNKNOWN and not row.outcome.is_kept]
+            self._destination.finish([row.job_id for row in unknown], lambda: self._is_stopping)
+            self._read_again(unknown + self._lacking_receipts())
+
+    def _lacking_receipts(self) -> list[PlannedRow]:
+        with_a_rule = {name for name, target in self._destination.settings.targets.items() if target.receipt}
+        filed = (row for row in self.plan.rows if row.kind is Kind.FILED and not row.outcome.is_kept)
+        return [row for row in filed if row.lane.target in with_a_rule and not row.outcome.receipt]
+
+    def _read_again(self, rows: list[PlannedRow]) -> None:
+        self._open.look_at(row.job_id for row in rows if row.starts)
+        reread([row for row in rows if not row.starts], self._destination)

@@ -1,12 +1,13 @@
 """A state folder or a database, whose jobs run in this process."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.listener import Listener
+from captcha_pipeline.operations.kept_replies import ReadReceipts
 from captcha_pipeline.operations.lookups import look_up_now
 from captcha_pipeline.operations.operation import A, Operation
 from captcha_pipeline.operations.remedies import LiftForRun
@@ -68,8 +69,11 @@ class LocalDestination(Destination):
     def wake_workers(self) -> None:
         self.worker.work_available()
 
-    def look_up(self, job_ids: Iterable[str], should_stop: Callable[[], bool]) -> None:
+    def finish(self, unknown: list[str], should_stop: Callable[[], bool]) -> None:
         def on_wait() -> None:
             notices.info("Looking unknown jobs up, within the target's rate. Stopping the batch skips this.")
 
-        look_up_now(self.worker.pipeline, job_ids, should_stop, on_wait)
+        if unknown:
+            look_up_now(self.worker.pipeline, unknown, should_stop, on_wait)
+        while not should_stop() and not self.backend.perform(ReadReceipts()).is_done:
+            pass

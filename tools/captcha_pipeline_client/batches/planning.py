@@ -6,6 +6,7 @@ from itertools import islice
 
 from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.base.plurals import counted
+from captcha_pipeline.model.job import parse_message
 from captcha_pipeline.model.states import State
 from captcha_pipeline.operations.batch_queries import FindJobs, KnownJob, ListWaiting, WaitingJob
 from captcha_pipeline.operations.job_queries import MAX_PAGE
@@ -18,6 +19,7 @@ from captcha_pipeline_client.batches.reading import ReadFile, read_rows
 from captcha_pipeline_client.batches.repeats import find_repeats, repeat_stop
 from captcha_pipeline_client.batches.rows import Kind, PlannedRow, RowOutcome, Step, changed, standing
 from captcha_pipeline_client.batches.stops import Stop, some_of
+from captcha_pipeline_client.records import differing_columns
 from captcha_pipeline_client.sheets import JobFile
 
 
@@ -85,6 +87,7 @@ def plan(jobs: JobFile, destination: Destination, choices: Choices | None = None
         made.stops += _undeclared(made, read.refusals)
     if destination.has_records:
         made.left_waiting = _left_waiting(made)
+        _say_what_changed(made)
         guard_against_repeats(made)
     if kept := sum(row.outcome.is_kept for row in made.rows):
         made.notes.append(
@@ -132,6 +135,16 @@ def _find(destination: Destination, job_ids: list[str]) -> dict[str, KnownJob]:
     if not (job_ids and destination.has_records):
         return {}
     return {job.job_id: job for job in destination.backend.perform(FindJobs(job_ids=job_ids)).jobs}
+
+
+def _say_what_changed(made: Plan) -> None:
+    """Where the filed values are still kept. A sheet with more changed rows than these was not edited row by row."""
+    rows = {row.job_id: row for row in islice((row for row in made.rows if row.taken_by), MAX_PAGE)}
+    edited = (parse_message(made.jobs.entry(job_id).body).job for job_id in rows)
+    for job_id, keys in differing_columns(made.destination.backend, edited).items():
+        if keys:
+            outcome = rows[job_id].outcome
+            rows[job_id].outcome = outcome._replace(detail=f"{outcome.detail} in {', '.join(keys)}")
 
 
 def _left_waiting(made: Plan) -> list[WaitingJob]:
