@@ -35,7 +35,7 @@ class LocalDestination(Destination):
         self.is_indexed, self._is_standing = key is None, standing
         # A machine that shares its settings with a deployment must not run that one's checks as well.
         if not standing or place.database_url:
-            settings = settings.model_copy(update={"checks": {}, "notify_url": None, "heartbeat_url": None})
+            settings = settings.without_watching()
         self.worker = BatchWorker(settings, database, self._key, owns_database=not (standing or place.database_url))
         self.store = self.worker.pipeline.store
 

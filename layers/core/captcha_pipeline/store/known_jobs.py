@@ -2,7 +2,7 @@
 
 from psycopg.rows import DictRow
 
-from captcha_pipeline.rules.lanes import HOLD
+from captcha_pipeline.rules.lanes import HOLD, TARGET_PAUSE
 from captcha_pipeline.store.records import DLQ_RETENTION
 from captcha_pipeline.store.transaction import Transaction
 
@@ -11,18 +11,21 @@ _TWIN = "job_id, content_hash, target, state"
 
 
 def by_id(tx: Transaction, job_ids: list[str]) -> list[DictRow]:
-    """A hold shows on its target's waiting jobs."""
+    """A hold or a pause shows on its target's waiting jobs."""
     return tx.fetch(
-        f"""SELECT job.job_id, state, coalesce(hold.reason, job.reason) AS reason,
-                   coalesce(hold.detail, job.detail) AS detail, job.attempts, job.http_status, content_hash,
-                   replaced_hashes, CASE WHEN state <> 'succeeded' THEN seen END AS seen,
+        f"""SELECT job.job_id, state, coalesce(hold.reason, pause.reason, job.reason) AS reason,
+                   coalesce(hold.detail, pause.detail, job.detail) AS detail, job.attempts, job.http_status,
+                   content_hash, replaced_hashes, CASE WHEN state <> 'succeeded' THEN seen END AS seen,
                    (SELECT receipt FROM captcha_results WHERE job_id = job.job_id),
                    (SELECT completed_at FROM captcha_results WHERE job_id = job.job_id) AS filed_at,
                    (SELECT site_message FROM captcha_bodies WHERE job_id = job.job_id AND state <> 'succeeded'),
                    CASE WHEN state = 'succeeded' THEN false ELSE starts_with(job.reason, 'resolved_') OR EXISTS (
                        SELECT FROM captcha_history WHERE job_id = job.job_id AND state IN ('unknown', 'succeeded')
                        OFFSET 0) END AS was_posted_here
-            FROM captcha_jobs job LEFT JOIN captcha_gates hold ON state = 'waiting' AND key = '{HOLD}' || target
+            FROM captcha_jobs job
+                LEFT JOIN captcha_gates hold ON state = 'waiting' AND hold.key = '{HOLD}' || target
+                LEFT JOIN captcha_gates pause
+                    ON state = 'waiting' AND pause.key = '{TARGET_PAUSE}' || target AND pause.until > now()
             WHERE job.job_id = ANY(%s)""",
         [job_ids],
     )
