@@ -55,6 +55,16 @@ def xls_without_a_saved_value():
     return changed
 
 
+def xls_that_nothing_has_calculated():
+    """The same from another program than Calc, with 0 as the result of each of its formulas."""
+    content = (SAVED_BY_LIBREOFFICE / "office.xls").read_bytes().replace(b"Calc", b"xlwt")
+    content = content.replace(b"\xc1\x01\x08\x00", b"\xff\x0f\x08\x00")  # the record of a calculation
+    formula = re.compile(
+        b"(\x06\x00.\x00[\x00-\x08]\x00[\x02-\x0c]\x00.\x00).{8}(?=[\x00-\x03]\x00\0\0\0\0)", re.DOTALL
+    )
+    return formula.sub(lambda found: found[1] + bytes(8), content)
+
+
 def with_parts_renamed(content, rename):
     """A part whose new name is None is left out."""
     with ZipFile(BytesIO(content)) as old, ZipFile(packed := BytesIO(), "w") as new:

@@ -3,7 +3,12 @@
 import pytest
 
 from tests.sheets.cells import DATES, MONTHS, NUMBERS, REFUSED, TEXTS
-from tests.sheets.odd_workbooks import ods_as_excel_saves_it, ods_number, xls_without_a_saved_value
+from tests.sheets.odd_workbooks import (
+    ods_as_excel_saves_it,
+    ods_number,
+    xls_that_nothing_has_calculated,
+    xls_without_a_saved_value,
+)
 from tests.sheets.workbooks import PAGE, opened, with_cells
 
 
@@ -15,7 +20,7 @@ def test_a_cell_keeps_its_sign_and_digits_and_gains_no_part(read, options):
     assert [job.plain_fields.get("n", job.fields["n"]) for job in jobs] == [case[-1] for case in cases]
 
 
-@pytest.mark.parametrize(("value", "code", "words"), REFUSED)
+@pytest.mark.parametrize(("value", "code", "words"), REFUSED, ids=lambda value: str(value)[:20])
 def test_a_cell_that_we_cannot_be_sure_of_is_refused_unless_it_is_left_out(read, refusal, value, code, words):
     content = with_cells([(value, code)])
     error = refusal(content, "jobs.xlsx", pageurl=PAGE)
@@ -86,6 +91,11 @@ def test_an_xls_formula_without_a_saved_value_is_refused(refusal):
     error = refusal(xls_without_a_saved_value(), "jobs.xls", pageurl=PAGE, hidden_rows="include")
     assert error.splitlines() == [error]
     assert "cell E5: this cell is a formula with no saved value" in error
+
+
+def test_zero_is_no_saved_value_in_an_xls_that_nothing_has_calculated(refusal):
+    errors = refusal(xls_that_nothing_has_calculated(), "jobs.xls", pageurl=PAGE, hidden_rows="include")
+    assert all(f"cell {cell}: this cell is a formula with no saved value" in errors for cell in ("E5", "C9", "M9"))
 
 
 def test_an_id_whose_text_has_changed_since_the_last_release_says_what_it_was(tmp_path):

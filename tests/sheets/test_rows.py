@@ -53,6 +53,7 @@ def test_totals_without_an_id_are_left_out_but_a_job_without_one_is_not(tmp_path
     for last in (";;30", ";Gesamt;30"):
         jobs = opened(tmp_path / "jobs.csv", TWO_JOBS + last)
         assert (ids(jobs), jobs.notes) == (["R-1", "R-2"], ["Left out as totals: line 4."])
+    assert len(opened(tmp_path / "jobs.csv", TWO_JOBS + "R-3;Cy;5\n;Kokku;35")) == 3
     assert "job_id: is required" in refusal(TWO_JOBS + ";Cy;30", pageurl=PAGE)
 
 

@@ -18,7 +18,7 @@ _WITH_POINT, _WITH_COMMA = (
 _FULL_WIDTH = {ord(char) + 0xFEE0: char for char in "0123456789.,-"}
 _LONGEST = 40
 # Most cells are words, and this says so at a glance.
-may_be_a_number = re.compile(rf"\s*[-(\u2212\uff0d]*{_CURRENCY}?\s?-?\d").match
+may_be_a_number = re.compile(rf"\s*+[-(\u2212\uff0d]*{_CURRENCY}?\s?-?\d").match
 
 
 def readings(text: str) -> tuple[str | None, str | None]:

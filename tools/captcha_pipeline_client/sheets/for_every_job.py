@@ -9,7 +9,7 @@ from captcha_pipeline.config.sheet_mapping import SheetMapping
 from captcha_pipeline.model.job import InvalidJob, Job
 from captcha_pipeline_client.sheets.headings import FIELDS, split_heading
 
-_BRACES = re.compile(r'\{\{|\}\}|\{([^{}"]*[^{}"\s][^{}"]*)\}')  # without quotes, so that JSON is no template
+_BRACES = re.compile(r'\{\{|\}\}|\{\s*+([^{}"]++)\}')  # without quotes, so that JSON is no template
 
 
 def columns_in(template: str) -> list[str]:

@@ -70,13 +70,14 @@ class Totals:
             return False
         self._catch_up()
         labels = self._labels(texts)
-        if len(labels) > 1 or not self._adds_up(self._numbers(texts)):
+        if len(labels) > 1 or not self._adds_up(numbers := self._numbers(texts)):
             return False
         if job_id:
             return not labels and self._has_a_gap(texts)
         if not labels:
             return self._has_a_gap(texts) or self._rows > 1
-        return bool(_HAS_A_TOTALS_WORD.search(labels[0])) or (self._has_a_gap(texts) and self._rows > 1)
+        is_no_chance = self._is_no_chance(numbers) or (self._has_a_gap(texts) and self._rows > 1)
+        return is_no_chance or bool(_HAS_A_TOTALS_WORD.search(labels[0]))
 
     def start_a_group(self) -> None:
         self._catch_up()

@@ -1,6 +1,8 @@
 """A cell as text: what the sheet shows, but a number with its sign and its digits, and a date in one form."""
 
 import re
+from collections import Counter
+from contextlib import suppress
 from decimal import Decimal
 from functools import lru_cache
 from math import isfinite
@@ -14,7 +16,7 @@ from captcha_pipeline_client.sheets.workbooks.number_formats import format_numbe
 from captcha_pipeline_client.sheets.workbooks.sheet import GENERAL, Cell, Number, Unreadable
 
 _LONGEST_EXACT = 1e15
-_SIGN = re.compile("^\\D*[-\u2212\u2013(\u25b2\u25b3\u25bc]|[-\u2212\u2013]\\D*$")
+_SIGN = re.compile(r"[-\u2212\u2013\u25b2\u25b3\u25bc]|\([^()]*\d[^()]*\)")  # a dash, a triangle, or brackets
 _CODE_OR_PERCENTAGE = re.compile(r"^\D*0\d|\d[-/)]\s*\d|%")  # 00420, 555-1234, 12.5%
 _STANDARD_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _TOO_LONG = "has more than the 15 digits that a spreadsheet keeps. Format the cell as text, and enter it again."
@@ -68,7 +70,7 @@ def _number(cell: Number, formats: Formats) -> Shown | Unreadable:
             raise UnknownFormat
         if section.is_scientific or re.search(r"\dE[+-]\d", cell.shown or ""):
             return _without_exponent(value, formats)
-        return _amount(value, format_number(value, cell.format) if cell.shown is None else cell.shown, formats)
+        return _amount(value, _signed_text(cell), formats)
     except UnknownFormat:
         return Unreadable(general(value), _UNKNOWN)
     except NoSuchDate:
@@ -82,11 +84,27 @@ def _without_exponent(value: float, formats: Formats) -> Shown | Unreadable:
     return _number(Number(value), formats)
 
 
+def _signed_text(cell: Number) -> str:
+    """A format may show by its colour alone that a number is negative. A dash that it always shows is no sign."""
+    text = format_number(cell.value, cell.format) if cell.shown is None else cell.shown
+    if cell.value >= 0 or not re.search("[1-9]", text):
+        return text
+    if cell.shown is not None:
+        return text if _SIGN.search(text) else f"-{text}"
+    if_positive = ""
+    with suppress(UnknownFormat):
+        if_positive = format_number(-cell.value, cell.format)
+    has_a_sign = text.startswith("-") or _signs(text) - _signs(if_positive)
+    return text if has_a_sign else f"-{text}"
+
+
+def _signs(text: str) -> Counter[str]:
+    return Counter(sign[0] for sign in _SIGN.findall(text))
+
+
 def _amount(value: float, text: str, formats: Formats) -> Shown | Unreadable:
     if not text:
         return hidden_value(general(value)) if value else Shown("")
-    if value < 0 and re.search("[1-9]", text) and not _SIGN.search(text):  # only its colour said so
-        text = f"-{text}"
     if formats.number and not _CODE_OR_PERCENTAGE.search(text):
         return _in_pattern(value, formats.number)
     if "%" in text:  # a number control might want 12.5 or 0.125

@@ -28,6 +28,7 @@ BUILT_IN_FORMATS: dict[int, str] = (
 _TOKEN = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]|General|(?<=[0#?.])E[+-]|AM/PM|A/P|.', re.IGNORECASE | re.DOTALL)
 _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq}
 _HARMLESS_BRACKETS = re.compile(r"\[(black|blue|cyan|green|magenta|red|white|yellow|colou?r *\d+|~\w+)\]", re.I)
+_LONGEST_CODE = 500  # twice what Excel takes
 _HIDDEN = "holds a value that its format hides. Choose another format, or empty the cell."
 
 
@@ -102,6 +103,8 @@ def sections(code: str) -> list[Section]:
 
 def section_for(value: float, code: str) -> tuple[Section, bool]:
     """The section for this number, and whether it leaves the minus sign to us. Raises UnknownFormat."""
+    if len(code) > _LONGEST_CODE:
+        raise UnknownFormat
     numeric = [section for section in sections(code)[:3] if "@" not in section.tokens] or [Section((GENERAL,))]
     implied = [Condition(">" if len(numeric) == 3 else ">=", 0), Condition("<", 0)]
     for index, section in enumerate(numeric):

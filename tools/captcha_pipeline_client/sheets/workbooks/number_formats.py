@@ -50,7 +50,7 @@ class _Usual(NamedTuple):
 @lru_cache(maxsize=1024)
 def _usual(code: str) -> _Usual | None:
     """The commonest formats, as Python spells them."""
-    if not (match := re.fullmatch(r"(#,##0|0+)(?:\.(0{1,4}))?", code)):
+    if not (match := re.fullmatch(r"(#,##0|0{1,30})(?:\.(0{1,4}))?", code)):
         return None
     places = len(match[2] or "")
     return _Usual(places, f"{',' if ',' in code else f'0{len(code)}'}.{places}f")

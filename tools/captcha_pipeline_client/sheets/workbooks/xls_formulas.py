@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from xlrd.formula import FMLA_TYPE_CELL, decompile_formula
 
-_FORMULA, _END, _CALCULATED_BY_EXCEL = 0x06, 0x0A, 0x01C1  # kinds of record
+_FORMULA, _END, _LAST_CALCULATION = 0x06, 0x0A, 0x01C1  # kinds of record
 _EMPTY_TEXT, _ZERO = "empty text", "zero"
 _NEVER_TEXT = re.compile(r"SUM\([^()]*\)|[^\"&(]*[-+*/^][^\"&(]*")
 
@@ -23,7 +23,7 @@ def formulas_by_sheet(book: Any) -> list[list[Formula]]:
     """A library that cannot calculate saves empty text or 0 for every formula, and so may a spreadsheet for some."""
     sheets = [[data for kind, data in _records(book, start) if kind == _FORMULA] for start in book._sh_abs_posn]
     is_by_a_spreadsheet = book.user_name.strip() == "Calc" or any(
-        kind == _CALCULATED_BY_EXCEL for kind, _ in _records(book, book.base)
+        kind == _LAST_CALCULATION for kind, _ in _records(book, book.base)
     )
     is_calculated = is_by_a_spreadsheet or any(_placeholder(data) is None for sheet in sheets for data in sheet)
     return [[_formula(book, data, is_calculated) for data in sheet] for sheet in sheets]
