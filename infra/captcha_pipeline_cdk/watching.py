@@ -36,7 +36,7 @@ def _watch_queues(alarms: Alarms, queues: Queues, wait_minutes: int) -> None:
         "DeadLetters",
         queues.dead_letters.metric_approximate_number_of_messages_visible(),
         "Jobs have failed, and their messages are in the dead-letter queue.",
-        "read the reasons on the dashboard, fix the cause, then start a DLQ redrive in the SQS console.",
+        "run `captcha-pipeline dlq` for each cause and its remedy, or read the reasons on the dashboard.",
     )
     alarms.add(
         "OldMessages",
