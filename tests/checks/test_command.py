@@ -155,6 +155,8 @@ def test_a_webhook_can_be_tried_without_an_outage(watch, cli):
     assert (refused.exit_code, "notify_url answered 404" in refused.stdout) == (1, True)
     assert cli(watch, "doctor", "--notify").exit_code == cli(watch, "checks", "--test-notify").exit_code == 0
     assert [list(notice) for notice in watch.webhook.accepted] == [["text"]] * 2
+    unset = [line.split()[:2] for line in cli(watch, "doctor", notify_url=None).stdout.splitlines()[-2:]]
+    assert unset == [["warning", "notify_url"], ["warning", "heartbeat_url"]]
     assert "No notify_url is set" in cli(watch, "doctor", "--notify", notify_url=None).stdout
 
 

@@ -13,7 +13,7 @@ from tests.worker.process import workers
 BREAKAGES = {  # the fault, and the step and the words that the notice must give
     "django0": ("500", "page", None),
     "django1": ("secret", "post", "We could not verify that you are human."),
-    "django2": ("field", "post", "This field is required."),
+    "django2": ("field", "form", '"Phone" is required'),
     "flask0": ("mail", "post", "Internal Server Error"),
     "flask1": ("secret", "post", "The secret parameter is missing."),
 }

@@ -15,7 +15,7 @@ from captcha_pipeline.operations.notice_delivery import send_heartbeat, send_not
 from captcha_pipeline.provider.client import Kind, Provider, ProviderReply, ThreadsInfo
 from captcha_pipeline.provider.key import read_key
 from captcha_pipeline.rules.lanes import ACCOUNT_GATE, PROVIDER_GATE, Gate
-from captcha_pipeline.store import DatabaseUnavailable, backlog, events, gates, upkeep
+from captcha_pipeline.store import DatabaseUnavailable, NewerSchema, backlog, events, gates, upkeep
 
 
 def sweep(pipeline: Context, deadline: Deadline) -> None:
@@ -44,7 +44,7 @@ def _apart(chore: Callable[[Context, Deadline], object], pipeline: Context, dead
     """Returns whether it went well. A fault in one chore must not keep the others from being done."""
     try:
         chore(pipeline, deadline)
-    except DatabaseUnavailable:
+    except (DatabaseUnavailable, NewerSchema):
         raise
     except Exception as error:
         log_unexpected(f"{chore.__name__} failed unexpectedly", error)

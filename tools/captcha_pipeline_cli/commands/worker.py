@@ -52,6 +52,8 @@ def worker(config: Path | None, **flags: Any) -> None:
     from captcha_pipeline_hosts.worker.host import Stops, WorkerOptions, run_worker
 
     settings, stops = load_settings(config), Stops()
+    if not (given.keys() & {"queue_url", "amqp_url"} or settings.checks):
+        raise click.UsageError("Nothing to run. Give either --queue-url or --amqp-url, or declare [checks] to run.")
     Logger(service=log.name, stream=sys.stderr)  # the library's only: botocore and pika would log bodies
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _: stops.put(signal.Signals(received).name))

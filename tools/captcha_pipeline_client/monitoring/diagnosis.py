@@ -1,10 +1,11 @@
 """`doctor`. A stack looks from where it runs, and the client adds what it can see of the AWS account."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.base.plurals import counted
+from captcha_pipeline.config import Settings
 from captcha_pipeline.operations.check_findings import notify_finding
 from captcha_pipeline.operations.diagnosis import Doctor
 from captcha_pipeline.operations.finding import Finding
@@ -18,9 +19,9 @@ _OTHER_FUNCTIONS = 2  # the sweeper and the admin function
 
 def diagnose(place: Place, *, notify: bool = False) -> list[Finding]:
     doctor = Doctor(notify=True) if notify else Doctor()
-    if not place.stack:
-        with place.open(place.local_settings(), create=True) as backend:
-            return backend.perform(doctor).findings
+    if settings := place.local_settings():
+        with place.open(settings, create=True) as backend:
+            return [*backend.perform(doctor).findings, *_unheard(settings, notify=notify)]
     stack = place.deployed()
     findings = stack.perform(doctor).findings
     return [*findings, _if_readable("Lambda quota", _quota, stack), _if_readable("alarms", _subscribers, stack)]
@@ -32,6 +33,14 @@ def send_test_notice(place: Place) -> None:
         raise UserError("--test-notify posts from this machine. For a stack, use `doctor --notify`.")
     if (finding := notify_finding(settings, send=True)).level == "problem":
         raise UserError(finding.detail)
+
+
+def _unheard(settings: Settings, *, notify: bool) -> Iterator[Finding]:
+    """A stack has its alarms for both."""
+    if settings.checks and not settings.notify_url and not notify:
+        yield Finding("notify_url", "warning", "not set here. A worker without one tells nobody that a check is down.")
+    if settings.checks and not settings.heartbeat_url:
+        yield Finding("heartbeat_url", "warning", "not set here. A worker without one can stop unnoticed.")
 
 
 def _if_readable(subject: str, look: Callable[[str, "Stack"], Finding], stack: "Stack") -> Finding:

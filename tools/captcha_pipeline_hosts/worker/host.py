@@ -53,7 +53,8 @@ Stops = SimpleQueue[str | Exception]
 
 def run_worker(settings: Settings, options: WorkerOptions, stops: Stops) -> None:
     """Returns once something is put in `stops`, and the jobs in flight have ended."""
-    _require_work(settings, options)
+    if settings.notify_url and (problem := problem_with(settings.notify_url)):
+        raise UserError(f"notify_url {problem}.")
     key = api_key([target.type for target in settings.targets.values()] or [None])
     files = _attachments(options.files_dir)
     with ExitStack() as stack:
@@ -90,13 +91,6 @@ class WorkerListener(MeasuredPullers):
 
     def schema_is_newer(self, error: Exception) -> None:
         self._on_fatal(error)
-
-
-def _require_work(settings: Settings, options: WorkerOptions) -> None:
-    if options.queue_url is None and options.amqp_url is None and not settings.checks:
-        raise UserError("Nothing to run. Give either --queue-url or --amqp-url, or declare [checks] to run.")
-    if settings.notify_url and (problem := problem_with(settings.notify_url)):
-        raise UserError(f"notify_url {problem}.")
 
 
 def _wait_for(stops: Stops) -> str | Exception:

@@ -1,4 +1,3 @@
-import logging
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,13 +6,13 @@ import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 from captcha_pipeline.base.errors import UserError
+from captcha_pipeline.store import NewerSchema
 from captcha_pipeline_hosts.worker.host import Stops, WorkerOptions, run_worker
 from captcha_pipeline_testing.simulators import Refuse
 from tests.checks.test_command import HOW_TO
 
 
-def test_a_worker_serves_metrics_of_jobs_and_checks(make_watch, monkeypatch, caplog):
-    caplog.set_level(logging.INFO, "captcha_pipeline")
+def test_a_worker_serves_metrics_of_jobs_and_checks(make_watch, monkeypatch):
     watch = make_watch({"about": {}, "contact": {"failures_before_alarm": 1}})
     watch.site.inject("post", Refuse(), path=watch.path("contact"))
     watch.rig.deliver(watch.site.job())
@@ -43,3 +42,16 @@ def test_a_worker_serves_metrics_of_jobs_and_checks(make_watch, monkeypatch, cap
     assert (found["check_status", "contact", "up"], found["check_seconds", "about", "post"] > 0) == (0, True)
     manual = HOW_TO.with_name("worker.md").read_text()
     assert [one.name for one in families if f"`{one.name.removeprefix('captcha_pipeline_')}`" not in manual] == []
+
+
+def test_a_worker_stops_when_a_later_release_upgrades_the_database(watch, monkeypatch):
+    monkeypatch.setenv("CAPTCHAAI_API_KEY", watch.rig.key)
+    with ThreadPoolExecutor() as pool:
+        stops = Stops()
+        worker = pool.submit(run_worker, watch.rig.settings, WorkerOptions(database_url=watch.rig.conninfo), stops)
+        try:
+            watch.rig.wait_for(watch.site.posts)
+            watch.rig.sql("INSERT INTO captcha_migrations (name) VALUES ('9999_later.sql')")
+            assert isinstance(worker.exception(30), NewerSchema)
+        finally:
+            stops.put("the test")
