@@ -12,8 +12,10 @@ import click
 
 from captcha_pipeline_cli.commands import (
     checks,
+    console,
     dead_letters,
     decisions,
+    demo,
     doctor,
     events,
     pauses,
@@ -28,14 +30,11 @@ from captcha_pipeline_cli.commands import (
 )
 
 _COMMANDS = [  # in the order in which one meets them
-    *(run.demo, set_up.init, doctor.doctor, set_up.check, run.run, worker.worker),
-    *(secrets.set_key, secrets.set_password, send.send, reports.status, reports.show, reports.results),
-    *(records.learn, records.record),
-    *(events.events, checks.checks),
-    *(decisions.resolve, decisions.retry, decisions.cancel),
-    *(pauses.pause, pauses.resume, dead_letters.redrive, simulate.simulate),
-    *(events.events, checks.checks, dead_letters.dlq),
-    *(decisions.resolve, decisions.cancel, pauses.pause, pauses.resume, dead_letters.redrive, simulate.simulate),
+    *(demo.demo, console.console, set_up.init, doctor.doctor, set_up.check, run.run, records.learn, worker.worker),
+    *(secrets.set_key, secrets.set_password, send.send),
+    *(reports.status, reports.show, reports.results, records.record, events.events, checks.checks),
+    *(decisions.resolve, decisions.retry, decisions.cancel, pauses.pause, pauses.resume),
+    *(dead_letters.dlq, dead_letters.redrive, simulate.simulate),
 ]
 
 

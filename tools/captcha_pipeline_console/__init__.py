@@ -1,1 +1,1 @@
-"""The console: web pages on the application layer."""
+"""The console: web pages over the application layer, served on loopback."""

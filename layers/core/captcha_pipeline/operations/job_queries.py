@@ -1,6 +1,7 @@
 """`show` and `list`: jobs as they stand now."""
 
 import json
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
 from typing import Any
@@ -70,11 +71,34 @@ class LookupProgress(Answer):
     finding: str
 
 
+@dataclass
+class AttemptTimes:
+    started_at: datetime
+    solving_seconds: float = 0  # it includes the page's load
+    posting_seconds: float = 0
+    end: HistoryEntry | None = None  # None while it is under way
+
+
 class JobReport(Answer):
     job: JobSummary | None  # None if every message with this id was rejected
     history: list[HistoryEntry]
     rejections: list[Rejection]
     lookup: LookupProgress | None
+
+    @property
+    def attempts(self) -> list[AttemptTimes]:
+        found: list[AttemptTimes] = []
+        for entry in self.history:
+            is_under_way = bool(found) and found[-1].end is None
+            if entry.state is State.SOLVING and not is_under_way:
+                found.append(AttemptTimes(entry.at, solving_seconds=entry.seconds or 0))
+            elif entry.state is State.SOLVING:
+                found[-1].solving_seconds += entry.seconds or 0
+            elif is_under_way and entry.state is State.POSTING:
+                found[-1].posting_seconds += entry.seconds or 0
+            elif is_under_way:
+                found[-1].end = entry
+        return found
 
 
 class JobPage(Answer):

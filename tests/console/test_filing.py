@@ -1,0 +1,214 @@
+"""A clerk files a workbook in a real browser, and the site's records say what arrived."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import openpyxl
+from playwright.sync_api import expect
+
+from captcha_pipeline.config import load_settings
+from captcha_pipeline_client.backends.place import Place
+from captcha_pipeline_testing.simulators import Status
+from tests.console.desk import Desk, follow, open_desk, press, see, upload, write_settings, write_workbook
+
+REFUSAL = "This email address is not registered."
+
+
+def filed(rig):
+    return sorted(post.job_id for post in rig.site.accepted())
+
+
+def ids(count):
+    return sorted(f"R-{number}" for number in range(1, count + 1))
+
+
+def test_a_workbook_goes_from_upload_to_download(page, make_rig, make_desk, tmp_path):
+    desk = make_desk(rig := make_rig(target={"invalid": {"selector": "[role=alert]"}}))
+    rig.site.inject("post", Status(422, f'<p role="alert">{REFUSAL}</p>'), job_id="R-4")
+    desk.visit(page, "/file")
+    page.get_by_label("Workbook", exact=True).set_input_files(write_workbook(tmp_path / "März.xlsx", 8))
+    page.get_by_label("Address of the form").fill(f"{rig.site.url}/recaptcha_v2")
+    press(page, "Upload")
+
+    expect(page.get_by_label("E-mail", exact=True)).to_have_value("Email")
+    expect(page.get_by_label("Our notes", exact=True)).to_have_value("")
+    expect(page.get_by_label("The column that identifies a row")).to_have_value("Ref")
+    page.get_by_label("Save this mapping as").fill("returns")
+    page.get_by_text("Fixed values, dates and numbers").click()
+    page.get_by_label("Always: Topic").fill("billing")
+    press(page, "Show the plan")
+    see(page, "The next row, R-1, as it will be sent")
+    see(page, "b1@example.test")
+    assert (rig.site.posts(), rig.provider.tasks()) == ([], [])
+
+    page.get_by_role("button", name="Try this row only").dblclick()
+    see(page, "The next row, R-2, as it will be sent")
+    assert filed(rig) == ["R-1"]
+    press(page, "File the other 7 rows")
+    follow(page, "Correct R-4")
+    see(page, REFUSAL)
+    page.get_by_label("E-mail").fill("corrected@example.test")
+    press(page, "Save the correction")
+    press(page, "File this row")
+    see(page, "Every row is filed.")
+
+    with page.expect_download() as download:
+        follow(page, "Download the results")
+    download.value.save_as(results := tmp_path / download.value.suggested_filename)
+    headings, *rows = openpyxl.load_workbook(results).active.values
+    rows = {row[0]: dict(zip(headings, row, strict=True)) for row in rows}
+    assert results.name == "März results.xlsx"
+    assert {one: (row["result.state"], row["result.receipt"]) for one, row in rows.items()} == {
+        one: ("succeeded", rig.site.reference(one)) for one in ids(8)
+    }
+    assert filed(rig) == ids(8)
+    for post in rig.site.accepted():
+        row = rows[post.job_id]
+        assert [post.value(name) for name in ("name", "email", "message", "topic")] == [
+            *(row[heading] for heading in ("Name", "E-mail", "Message")),
+            "billing",
+        ]
+        assert ["private"] not in post.fields.values()
+    assert rows["R-4"]["E-mail"] == "corrected@example.test"
+
+    follow(page, "File a workbook")  # next week's sheet has the old rows too
+    page.get_by_label("Workbook", exact=True).set_input_files(results)
+    page.get_by_label("Saved mapping").select_option("returns")
+    press(page, "Upload")
+    see(page, "Every row is filed.")
+    assert load_settings(desk.workplace.config).sheets["returns"].files_dir is None
+
+
+def test_two_tabs_a_closed_tab_and_a_stop_file_each_row_once(page, make_rig, make_desk, tmp_path):
+    rig = make_rig(simulate={"threads": 1})
+    make_desk(rig).visit(page)
+    upload(page, write_workbook(tmp_path / "rows.xlsx", 30), f"{rig.site.url}/recaptcha_v2")
+    second = page.context.new_page()
+    second.goto(page.url)
+    held = rig.site.hold("post", job_id="R-1")
+    rig.provider.solve_time = 0.3
+
+    press(page, "File all 30 rows")
+    held.wait()
+    press(second, "File all 30 rows")
+    see(second, "nothing more was started")
+    page.close()
+    press(second, "Stop")
+    see(second, "Stopping")
+    held.release()
+    see(second, "as it will be sent")
+    assert 0 < len(filed(rig)) < 30
+
+    rig.provider.solve_time = 0
+    second.reload()
+    second.get_by_role("button", name="File the other").click()
+    see(second, "Filing")
+    second.close()
+    rig.wait_for(lambda: len(rig.results()) == 30)
+    assert sorted(post.job_id for post in rig.site.posts()) == ids(30)
+
+
+@contextmanager
+def console_process(folder, key):
+    command = [sys.executable, "-m", "captcha_pipeline_cli", "console", "--state", "state"]
+    environment = os.environ | {"CAPTCHAAI_API_KEY": key}
+    with subprocess.Popen(
+        command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            yield process, Desk(process.stdout.readline().strip())
+        finally:
+            process.terminate()
+
+
+def test_a_batch_goes_on_after_its_console_was_killed(page, rig, tmp_path):
+    write_settings(tmp_path, rig)
+    held = rig.site.hold("post", after=True, job_id="R-3")
+    with console_process(tmp_path, rig.key) as (process, desk):
+        desk.visit(page)
+        upload(page, write_workbook(tmp_path / "rows.xlsx", 12), f"{rig.site.url}/recaptcha_v2")
+        press(page, "File all 12 rows")
+        held.wait()
+        process.kill()
+    held.release()
+
+    with console_process(tmp_path, rig.key) as (process, desk):
+        desk.visit(page, "/file")
+        follow(page, "rows.xlsx")
+        if (go_on := page.get_by_role("button", name="File th")).count():
+            go_on.click()
+        expect(page.get_by_role("link", name="To file 0")).to_be_visible()
+        expect(page.get_by_role("row", name="R-3 Unknown")).to_be_visible()
+        process.send_signal(signal.SIGTERM)
+        _, said = process.communicate()
+    posted = [post.job_id for post in rig.site.posts()]
+    assert len(posted) == len(set(posted)) >= 12 - rig.settings.provider.threads
+    assert (process.returncode, desk.address.partition("=")[2] in said) == (0, False)
+    assert not list(tmp_path.glob("state/postgres/*/postmaster.pid"))
+
+
+def test_hidden_rows_and_renumbered_rows_stop_the_batch_until_a_person_chooses(page, rig, make_desk, tmp_path):
+    make_desk(rig).visit(page)
+    book = openpyxl.load_workbook(path := write_workbook(tmp_path / "rows.xlsx", 3))
+    book.active.row_dimensions[3].hidden = True
+    book.save(path)
+    upload(page, path, f"{rig.site.url}/recaptcha_v2")
+    press(page, "Leave the hidden rows out")
+    press(page, "File all 2 rows")
+    see(page, "Every row is filed.")
+    assert filed(rig) == ["R-1", "R-3"]
+
+    book.active.row_dimensions[3].hidden = False
+    book.active["A2"] = "R-9"
+    book.save(path)
+    upload(page, path, f"{rig.site.url}/recaptcha_v2")
+    see(page, "Nothing can be filed yet.")
+    expect(page.get_by_role("button", name="File ")).to_have_count(0)
+    assert str(tmp_path) not in page.content()
+    assert len(rig.site.posts()) == 2
+
+
+def test_a_form_is_set_up_and_its_first_filing_teaches_the_rule(page, rig, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CAPTCHAAI_API_KEY", "")
+    rig.table["targets"] = {}
+    config = write_settings(tmp_path, rig)
+    config.write_text("# The team's own words\n" + config.read_text().replace("[targets]", ""))
+    with open_desk(Place(state=tmp_path / "state")) as desk:
+        desk.visit(page)
+        follow(page, "Set up a form")
+        page.get_by_label("Address of the form").fill(f"{rig.site.url}/turnstile")
+        press(page, "Read the form")
+        expect(page.get_by_role("alert")).to_contain_text("authorization")
+        assert rig.site.requests() == []
+
+        page.get_by_label("On what basis").fill("Partner agreement, section 4")
+        page.get_by_text("Its name and pace").click()
+        page.get_by_label("The most filings a minute").fill("6000")
+        press(page, "Read the form")
+        see(page, "turnstile")
+        page.get_by_label("Days to keep").fill("30")
+        press(page, "Finish")
+        page.get_by_label("CaptchaAI key").fill(rig.key)
+        press(page, "Use this key")
+
+        upload(page, write_workbook(tmp_path / "rows.xlsx", 3), f"{rig.site.url}/turnstile")
+        press(page, "Try this row only")
+        follow(page, "Say what the answer means")
+        assert page.locator("input:checked").count() == 0
+        page.locator("input[value='filed 0']").check()
+        page.get_by_label(rig.site.reference("R-1"), exact=True).check()
+        press(page, "Save the rule")
+        press(page, "File the other 2 rows")
+        see(page, "Every row is filed.")
+        for one in ids(3):
+            see(page, rig.site.reference(one))
+        follow(page, "Filing record")
+        see(page, "b3@example.test")
+        see(page, "Partner agreement, section 4")
+    assert filed(rig) == ids(3)
+    assert "# The team's own words" in config.read_text()
+    assert rig.key not in config.read_text()

@@ -1,0 +1,85 @@
+"""Many jobs at once: find those that a decision can apply to, and apply it to exactly those."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from captcha_pipeline.model.states import State
+from captcha_pipeline.operations.job_decisions import Cancel, Refusal, Resolve, RetryFailed
+from captcha_pipeline.operations.job_queries import MAX_PAGE, JobSummary, List
+from captcha_pipeline.operations.job_search import JobFilter, Match
+from captcha_pipeline_client.backends.backend import Backend, pages
+
+Decision = Literal["retry_failed", "cancel", "posted", "retry", "not_posted"]
+APPLIES_TO: dict[Decision, tuple[State, ...]] = {
+    "retry_failed": (State.FAILED,),
+    "cancel": (State.WAITING, State.SOLVING, State.FAILED),
+    "posted": (State.UNKNOWN,),
+    "retry": (State.UNKNOWN,),
+    "not_posted": (State.UNKNOWN,),
+}
+# Each job's id, with the time of its last change when the person saw it.
+Selection = Mapping[str, datetime]
+_AT_ONCE = 200  # a decision holds the admission lock
+
+
+@dataclass
+class Decided:
+    done: int = 0
+    refused: list[Refusal] = field(default_factory=list)
+
+
+def select(backend: Backend, where: JobFilter, decision: Decision) -> Selection:
+    return dict(pair for page in _matches(backend, where.only(*APPLIES_TO[decision])) for pair in page.items())
+
+
+def among(backend: Backend, seen: Selection, decision: Decision) -> Selection:
+    """Those that the decision applies to, each still with the time at which it was seen."""
+    found = (select(backend, JobFilter(job_ids=job_ids), decision) for job_ids in _in_parts(list(seen), MAX_PAGE))
+    return {job_id: seen[job_id] for part in found for job_id in part}
+
+
+def matching_jobs(backend: Backend, where: JobFilter) -> Iterator[JobSummary]:
+    """In order of arrival, with one page in memory at a time."""
+    for matches in _matches(backend, where):
+        for job_ids in _in_parts(list(matches), MAX_PAGE):
+            for page in pages(backend, List(job_ids=job_ids)):
+                yield from page.jobs
+
+
+def decide(
+    backend: Backend,
+    selection: Selection,
+    decision: Decision,
+    *,
+    by: str,
+    note: str | None = None,
+    receipt: str | None = None,
+) -> Decided:
+    """A job that cannot take the decision, or was posted again since it was seen, does not stop the others."""
+    decided = Decided()
+    for job_ids in _in_parts(list(selection), _AT_ONCE):
+        if decision == "retry_failed":
+            refused = backend.perform(RetryFailed(job_ids=job_ids, by=by, note=note)).refused
+        elif decision == "cancel":
+            refused = backend.perform(Cancel(job_ids=job_ids, by=by, note=note)).refused
+        else:
+            seen = {job_id: selection[job_id] for job_id in job_ids}
+            resolve = Resolve(job_ids=job_ids, decision=decision, seen=seen, receipt=receipt, by=by, note=note)
+            refused = backend.perform(resolve).refused
+        decided.done += len(job_ids) - len(refused)
+        decided.refused += refused
+    return decided
+
+
+def _matches(backend: Backend, where: JobFilter) -> Iterator[Selection]:
+    after: int | None = 0
+    while after is not None:
+        page = backend.perform(Match(where=where, after=after))
+        yield page.changed_at
+        after = page.next
+
+
+def _in_parts(job_ids: list[str], size: int) -> Iterator[list[str]]:
+    return (job_ids[start : start + size] for start in range(0, len(job_ids), size))
