@@ -1,4 +1,4 @@
-"""run and demo."""
+"""run."""
 
 import sys
 from typing import Any
@@ -41,16 +41,3 @@ def run(**flags: Any) -> None:
         settings = load_settings(flags["config"])
         batch = batch_of(jobs, flags, retry_failed=flags["retry_failed"])
         sys.exit((dry_run_file if flags["dry_run"] else run_file)(batch, place, settings))
-
-
-@click.command()
-def demo() -> None:
-    """Run 20 jobs against a simulated solver and site. Needs no key, account or network.
-
-    \b
-    Example:
-      captcha-pipeline demo
-    """
-    from captcha_pipeline_cli.run.demo import run_demo
-
-    sys.exit(run_demo())
