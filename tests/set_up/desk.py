@@ -1,5 +1,6 @@
 """A folder with settings and a sheet, a site with no CAPTCHA, and the command line on a real database."""
 
+from itertools import count
 from pathlib import Path
 
 import psycopg
@@ -18,11 +19,12 @@ FORM = """<form method=post action=/send enctype=multipart/form-data><input type
 class Desk:
     def __init__(self, site, conninfo):
         self.site, self.conninfo = site, conninfo
+        self._numbers = count(101)
         self.confirmation = "<h1>We have your claim</h1><p>Its reference is C-{number}.</p>"
         site.routes |= {"/form": reply(FORM), "/send": self._answer}
 
     def _answer(self, handler):
-        reply(self.confirmation.format(number=100 + len(self.site.posts)))(handler)
+        reply(self.confirmation.format(number=next(self._numbers)))(handler)
 
     def declare(self, *keys):
         """`keys` are lines of the target's table."""

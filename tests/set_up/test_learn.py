@@ -27,13 +27,13 @@ def test_a_target_with_no_rule_posts_one_job_and_learn_lets_the_rest_follow(desk
 
     assert desk.command("learn", "A", "--means", "filed", "--reference", "C-101").exit_code == 0
     assert "# Ours" in Path("pipeline.toml").read_text()
-    assert (desk.run(*ROWS).exit_code, desk.ends(), len(desk.site.posts)) == (0, FILED, 3)
+    assert (desk.run(*ROWS).exit_code, sorted(desk.ends()), len(desk.site.posts)) == (0, FILED, 3)
 
 
 def test_at_a_terminal_run_asks_after_the_first_filing_and_goes_on(desk, at_a_terminal):
     desk.declare()
     result = desk.run(*ROWS, flags=["--out", "filed.csv"], input="1\n\n1\n")
-    assert (result.exit_code, desk.ends(), len(desk.site.posts)) == (0, FILED, 3), result.output
+    assert (result.exit_code, sorted(desk.ends()), len(desk.site.posts)) == (0, FILED, 3), result.output
     assert all(receipt in Path("filed.csv").read_text() for _, receipt in FILED)
 
 

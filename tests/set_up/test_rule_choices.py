@@ -33,6 +33,9 @@ def kept(site, *answer, **rules):
     [
         (["<p>Claim C-17 was received on 3 December 2026</p>"], {"text": "was received on"}),
         (["<p>Stored on Monday, March 2, 2026 at 4:05 p.m. as QXZJWK for you"], {"text": "Stored on"}),
+        (["<title>Result</title><p>Your insurance claim number 17 was accepted"], {"text": "was accepted"}),
+        (["<h1>Result</h1><p>It is with our clerks now"], {"text": "It is with our clerks now"}),
+        (["<p>申請を受け付けました"], {"text": "申請を受け付けました"}),
         (["/claims/17/", "<h1>Your claim</h1>"], {"text": "Your claim", "redirect": "/claims/"}),
         (
             ["/form1", "<p class=ok-message>issue 1 created"],
@@ -56,6 +59,8 @@ def test_no_rule_is_offered_that_the_blank_page_has_or_that_holds_a_value(site):
         ([FORM + "<p class=error>Name is taken"], "filed"),
         ([FORM + "<p>Your claim could not be saved"], "filed"),
         ([FORM], "filed"),
+        (["<h1>Result</h1><p>17 created"], "filed"),
+        (["<h1>Status of your claim</h1><p>Rejected"], "filed"),
         ([reply("<h1>Thank you</h1>", 404)], "filed"),
         (["<p class=alert-success>We have it"], "try_again"),
         (["<title>Result</title><p>We have it"], "refused"),

@@ -22,11 +22,13 @@ from captcha_pipeline.sites.judging.conditions import Conditions
 from captcha_pipeline.sites.judging.form_shapes import FormShape
 from captcha_pipeline.sites.judging.page_content import PageContent
 from captcha_pipeline.sites.judging.receipts import receipt
-from captcha_pipeline.sites.redaction import hide_secrets
+from captcha_pipeline.sites.redaction import HIDDEN, hide_secrets
 
 _HTML = "text/html; charset=utf-8"
-_NAMES_A_SECRET = re.compile("key|token|secret|pass|sig|auth|sess|sid|[cx]srf|nonce|hash|state", re.IGNORECASE)
-_SHORTEST_SECRET = 16  # a shorter "key" is more likely the reference
+_NAMES_A_SECRET = re.compile(
+    r"token|secret|passw|sess|[cx]srf|nonce|signature|(key|sig|auth|sid|state)$", re.IGNORECASE
+)
+_LOOKS_RANDOM = re.compile(r"\S{16,}")  # a shorter "key" is more likely the reference
 
 
 class KeptPage(BaseModel):
@@ -57,7 +59,8 @@ class KeptReply(BaseModel):
         return Conditions(self._answer, self._baseline, target)
 
     def receipt(self, rule: Receipt | None) -> str | None:
-        return receipt(self.conditions(Target.model_construct(origins=(), authorization="", receipt=rule)))
+        found = receipt(self.conditions(Target.model_construct(origins=(), authorization="", receipt=rule)))
+        return None if found and HIDDEN in found else found
 
     @property
     def text(self) -> list[str]:
@@ -113,15 +116,13 @@ def _kept(conditions: Conditions) -> KeptReply:
         source = skeleton(content, hide, steps, with_options=bool(posted))  # so that a chosen default is no news
         return KeptPage(url=address(page.url), source=source, posted_fields=fields)
 
-    has_a_page = answer.form_page and answer.content and not answer.content.trouble
+    page, content = answer.form_page, answer.content
     return KeptReply(
         status=answer.own.status,
         url=address(answer.own.url),
         location=hide(answer.own.headers.get("Location", "")) if answer.own.status == 201 else "",
         redirects=list(map(address, answer.redirects)),
-        page=kept_page(answer.form_page, answer.content)
-        if has_a_page and answer.form_page and answer.content
-        else None,
+        page=kept_page(page, content) if page and content and not content.trouble else None,
         blanks=list(map(kept_page, baseline.pages, baseline.contents, baseline.posted)),
         pageurl=address(baseline.pageurl) if baseline.pageurl else None,
         values=[value for value in baseline.values if value not in baseline.secrets],
@@ -136,7 +137,7 @@ def _other_secrets(conditions: Conditions) -> list[str]:
         controls = (control for form in page.forms for control in form.controls)
         named += ((control.name, control.value) for control in controls if control.kind == "hidden")
     named += _json_texts(answer.content.json if answer.content else None)
-    return [value for name, value in named if len(value) >= _SHORTEST_SECRET and _NAMES_A_SECRET.search(name)][:100]
+    return [value for name, value in named if _NAMES_A_SECRET.search(name) and _LOOKS_RANDOM.fullmatch(value)][:100]
 
 
 def _json_texts(data: Any) -> Iterator[tuple[str, str]]:

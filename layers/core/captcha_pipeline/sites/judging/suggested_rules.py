@@ -17,7 +17,17 @@ RuleTable = dict[str, Any]  # as the settings spell it
 
 # The standard sign of refused data. A widget is marked so for its token, which says nothing of the data.
 MARKED_INVALID = {"selector": '[aria-invalid="true"]:not([data-sitekey])'}
-MAX_WORDS = 8
+GOOD_WORDS = re.compile(
+    r"thank|receiv|success|\b(creat|submitt|sav|fil|accept|register|record|stor|open|add)ed\b|\bsent\b"
+    r"|danke|erhalten|eingegangen|merci|reçu|gracias|recibid",
+    re.IGNORECASE,
+)
+BAD_WORDS = re.compile(
+    r"\b(not|cannot|unable|unsuccessful|sorry|nicht)\b|n['\u2019]t|error|invalid|required|fail|wrong|incorrect|must"
+    r"|rejected|refused|denied|fehler|erreur",
+    re.IGNORECASE,
+)
+MAX_WORDS = 20
 _MAX_TRIED = 20
 _SENTENCE_END = re.compile(r"(?<=[.!?\u3002])\s")
 _OUTCOME_KEY = re.compile(r"(^|\.)(status|state|result|success|ok|code)$", re.IGNORECASE)
@@ -82,13 +92,17 @@ def redirect_prefix(conditions: Conditions, varying: Sequence[str] = ()) -> str 
     return None if any(page.url.path.startswith(prefix) for page in baseline.pages) else prefix
 
 
-def general_phrases(line: str, conditions: Conditions, varying: Sequence[str] = ()) -> Iterator[str]:
-    """Of each of its first sentences, the longest run of words between the job's values, numbers, dates and codes."""
-    own_values = conditions.baseline.own_values
-    for sentence in _SENTENCE_END.split(without_varying_parts(line[:500], conditions, varying))[:2]:
-        phrase = max((" ".join(run.split()[:MAX_WORDS]).strip(" ,:;-#[]()") for run in sentence.split("\0")), key=len)
-        if len(phrase) > 1 and any(map(str.isalpha, phrase)) and not own_values.hold(phrase):
-            yield phrase
+def general_phrases(line: str, conditions: Conditions, varying: Sequence[str] = ()) -> list[str]:
+    """The runs of words between the job's values, numbers, dates and codes. Those that name an outcome come first.
+
+    In "Your claim number 17 was accepted", the longer run would be in a refusal too.
+    """
+    sentences = _SENTENCE_END.split(without_varying_parts(line[:500], conditions, varying))[:3]
+    runs = (sorted(sentence.split("\0"), key=len, reverse=True) for sentence in sentences)
+    phrases = [" ".join(run.split()[:MAX_WORDS]).strip(" ,:;-#[]()") for of_one in runs for run in of_one]
+    usable = (one for one in phrases if len(one) > 1 and any(map(str.isalpha, one)))
+    general = [phrase for phrase in usable if not conditions.baseline.own_values.hold(phrase)]
+    return sorted(general, key=lambda phrase: not (GOOD_WORDS.search(phrase) or BAD_WORDS.search(phrase)))
 
 
 def without_varying_parts(text: str, conditions: Conditions, varying: Sequence[str] = ()) -> str:
