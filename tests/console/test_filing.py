@@ -182,7 +182,7 @@ def test_a_form_is_set_up_and_its_first_filing_teaches_the_rule(page, rig, tmp_p
         follow(page, "Set up a form")
         page.get_by_label("Address of the form").fill(f"{rig.site.url}/turnstile")
         press(page, "Read the form")
-        expect(page.get_by_role("alert")).to_contain_text("authorization")
+        expect(page.get_by_role("alert")).to_contain_text("on what basis")
         assert rig.site.requests() == []
 
         page.get_by_label("On what basis").fill("Partner agreement, section 4")
@@ -197,7 +197,7 @@ def test_a_form_is_set_up_and_its_first_filing_teaches_the_rule(page, rig, tmp_p
 
         upload(page, write_workbook(tmp_path / "rows.xlsx", 3), f"{rig.site.url}/turnstile")
         press(page, "Try this row only")
-        follow(page, "Say what the answer means")
+        follow(page, "Say what the reply means")
         assert page.locator("input:checked").count() == 0
         page.locator("input[value='filed 0']").check()
         page.get_by_label(rig.site.reference("R-1"), exact=True).check()

@@ -79,19 +79,19 @@ def test_unknown_jobs_are_settled_in_bulk_by_what_the_site_said(page, rig, desk)
 def test_a_hold_shows_by_itself_and_is_lifted_and_the_failed_jobs_are_retried(page, rig, desk):
     desk.visit(page)
     see(page, "Nothing is held")
-    rig.provider.inject("submit", Code("ERROR_GOOGLEKEY"), times=5)
+    rig.site.inject("page", Status(200, "<h1>Closed for maintenance</h1>"), times=5)
     for number in range(7):
-        rig.deliver(rig.site.job(f"h-{number}"))
+        rig.deliver(rig.site.job(f"h-{number}", submit_url=None))
     see(page, "site is held")
     press(page, "Resume site")
     see(page, "Nothing is held")
 
     follow(page, "Jobs")
     page.get_by_label("Id starts with").fill("H-")
-    page.get_by_label("Reason").select_option("bad_sitekey")
+    page.get_by_label("Reason").select_option("bad_form")
     press(page, "Find")
     see(page, "5 jobs found")
-    assert "reason=bad_sitekey" in page.url
+    assert "reason=bad_form" in page.url
     with page.expect_download() as download:
         follow(page, "Export as CSV")
     exported = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))

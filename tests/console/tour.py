@@ -8,11 +8,19 @@ import pytest
 
 from captcha_pipeline.config import Settings
 from captcha_pipeline_client.backends.place import Place
-from captcha_pipeline_testing.simulators import Code, Reset, Status
+from captcha_pipeline_testing.simulators import Reset, Status
 from tests.bench.filling import fill_checks, fill_jobs
 from tests.console.desk import follow, open_desk, press, see, write_settings, write_workbook
 
 CHECKS = ["contact", "newsletter", "password-reset", "quote", "support"]
+# Fewer jobs at night and at weekends, and none left unknown from before.
+_OFFICE_HOURS = """
+    DELETE FROM captcha_jobs WHERE state = 'unknown' OR abs(hashtext(job_id)) % 100 >
+        (55 - 40 * cos((extract(hour FROM changed_at) - 1) * pi() / 12))
+        * (ARRAY[1, 0.8, 0.9, 0.7, 0.85, 0.3, 0.2])[extract(isodow FROM changed_at)];
+    DELETE FROM captcha_successes;
+    INSERT INTO captcha_successes SELECT type, target, count(*), max(changed_at) FROM captcha_jobs
+    WHERE state = 'succeeded' GROUP BY type, target"""
 
 
 @contextmanager
@@ -28,7 +36,7 @@ def bad_morning(rig, folder, moto_url, *, days=2, jobs=2000):
     rig.table["checks"] = {name: {"pageurl": f"{site.url}/{name}/recaptcha_v2", "every": "5m"} for name in CHECKS}
     rig.settings = Settings.model_validate(rig.table)
     fill_jobs(rig.conninfo, jobs, ["customs", "returns-portal"])
-    rig.sql("UPDATE captcha_jobs SET state = 'succeeded', in_doubt = false WHERE state = 'unknown'")
+    rig.sql(_OFFICE_HOURS)
     fill_checks(rig.conninfo, rig.settings, days)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("CAPTCHAAI_API_KEY", rig.key)
@@ -55,18 +63,17 @@ def _cause_trouble(rig, send_dead_letter):
     def deliver(job_id, under):
         address = f"{site.url}/{under}/recaptcha_v2"
         fields = {"name": f"Branch {job_id[-2:]}", "email": "returns@example.test", "message": "Two pallets, damaged"}
-        rig.deliver(job := site.job(job_id, pageurl=f"{address}?job={job_id}", submit_url=address, fields=fields))
+        rig.deliver(job := site.job(job_id, pageurl=f"{address}?job={job_id}", submit_url=None, fields=fields))
         return job
 
     for number in (41, 42, 43):
         site.inject("post", Status(200, f"<h1>We are busy</h1><p>Your request is number {number + 190} in line.</p>"))
         deliver(f"R-10{number}", "returns")
-        site.inject("page", Status(502))
         deliver(f"R-20{number}", "returns")
         deliver(f"R-30{number}", "returns")
     site.inject("post", Reset(after=True))
     deliver("R-1077", "returns")
-    rig.provider.inject("submit", Code("ERROR_GOOGLEKEY"), times=5)
+    site.inject("page", Status(200, "<h1>Closed for maintenance</h1>"), times=5)
     failed = [deliver(f"C-77{number}", "customs") for number in range(10, 19)][:3]
     for body in (*map(json.dumps, failed), '{"job_id": "C-7801", "page_url": "https://customs.example.test"}'):
         send_dead_letter(body)

@@ -54,7 +54,7 @@ class Workplace(Backend):
         self._open()
         try:
             self.perform(Search(limit=1))  # so that a wrong place is named now, and not on each page
-            self.dead_letters = open_dead_letters(self.destination.backend if self.place.stack else self, **self._queue)
+            self.dead_letters = open_dead_letters(self.destination.backend, **self._queue)
         except BaseException:
             self._exits.close()
             raise

@@ -26,8 +26,7 @@ TOO_LARGE = (
 def explanation(mistake: Exception) -> str:
     if isinstance(mistake, ValidationError):
         return "\n".join(f"{problem}." for problem in problems_in(mistake))
-    text = str(mistake)
-    return f"N{text[1:]}" if text.startswith("no ") else text
+    return formats.sentence(str(mistake))
 
 
 def error_page(error: Exception) -> ResponseReturnValue:

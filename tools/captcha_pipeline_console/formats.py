@@ -23,6 +23,11 @@ def words(name: object) -> str:
     return str(name).replace("_", " ")
 
 
+def sentence(text: str) -> str:
+    """The engine's details start in lower case. A target's name at the start stays as it is."""
+    return text[0].upper() + text[1:] if text.startswith(("the ", "a ", "an ", "no ", "its ", "job ")) else text
+
+
 def duration(length: float | timedelta | None) -> str:
     if length is None:
         return ""
@@ -60,5 +65,5 @@ def as_options(names: Iterable[str]) -> list[tuple[str, str]]:
     return [(name, name) for name in names]
 
 
-_FUNCTIONS: list[Callable[..., object]] = [as_options, counted, duration, moment, number, percent, size, words]
+_FUNCTIONS: list[Callable[..., object]] = [as_options, counted, duration, moment, number, percent, sentence, size, words]
 FILTERS = {function.__name__: function for function in _FUNCTIONS}

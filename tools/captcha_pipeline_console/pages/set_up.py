@@ -70,8 +70,15 @@ def form() -> ResponseReturnValue:
             return go_to(url_for("uploads.index", pageurl=url))
         except MISTAKES as mistake:
             tell(explanation(mistake), "bad")
-    days_now = place.settings.targets[reading.target].record_days if reading.target in place.settings.targets else 0
-    return render_template("set_up_form.html", url=url, reading=reading, keeping=set_up.KEEPING_VALUES, days=days_now)
+    target = place.settings.targets.get(reading.target)  # absent while a running batch keeps the earlier settings
+    return render_template(
+        "set_up_form.html",
+        url=url,
+        reading=reading,
+        keeping=set_up.KEEPING_VALUES,
+        days=target.record_days if target else 0,
+        has_an_account=bool(target and target.sign_in),
+    )
 
 
 @pages.post("/other-site")
