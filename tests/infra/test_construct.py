@@ -82,7 +82,7 @@ def test_on_outcome_listens_to_its_own_pipelines_bus(pair, output, narrowed):
 
 
 def test_a_checks_alarm_names_its_pipeline_in_the_command(pair):
-    descriptions = [alarm["AlarmDescription"] for alarm in pair.all("Alarm") if alarm["MetricName"] == "CheckDown"]
+    descriptions = [alarm["AlarmDescription"] for alarm in pair.all("Alarm") if "-CheckDown-" in alarm["AlarmName"]]
     assert [re.search(r"--stack (\S+)`", text)[1] for text in descriptions] == ["Shop/Forms", "Shop/Partnerfilings"]
 
 

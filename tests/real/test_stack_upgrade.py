@@ -2,10 +2,12 @@
 
 import os
 import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
 
+from captcha_pipeline_cdk.assets import uv
 from captcha_pipeline_testing.simulators import Refuse, SimulatedProvider, SimulatedSite
 from tests.deploy.account import emulated_account
 from tests.deploy.emulator import eventually
@@ -22,6 +24,8 @@ def release(tmp_path):
     assert archive.returncode == 0, "This needs the repository's history: git fetch --unshallow"
     subprocess.run(["tar", "-x", "-C", tmp_path], input=archive.stdout, check=True)
     (tmp_path / ".venv").symlink_to(ROOT / ".venv")
+    only_it_needs = ("beautifulsoup4", "webencodings")
+    uv("pip", "install", "--python", sys.executable, "--target", tmp_path / "libraries", *only_it_needs)
     return tmp_path
 
 
@@ -32,7 +36,9 @@ def test_an_upgrade_keeps_the_key_the_queues_and_every_job(release, tmp_path_fac
         emulated_account(tmp_path_factory) as prepare,
     ):
         stack = prepare("Upgraded", provider, site)
-        released_code = os.pathsep.join(str(release / part) for part in ("layers/core", "functions", "cli"))
+        released_code = os.pathsep.join(
+            str(release / part) for part in ("layers/core", "functions", "infra", "libraries")
+        )
         replace(stack, app=release).must(*DEPLOY, PYTHONPATH=released_code)
         stack.set_key(provider.key)
         before = stack.aws.outputs(stack.name)
@@ -53,7 +59,8 @@ def test_an_upgrade_keeps_the_key_the_queues_and_every_job(release, tmp_path_fac
         assert site.posts("waiting") == []
 
         stack.admin(action="resume")
-        for job in (site.job("done"), site.job("refused"), site.job("new") | {"metadata": {"order": 1}}):
+        assert stack.command("redrive").startswith("Redrove 1 dead letter.")
+        for job in (site.job("done"), site.job("new") | {"metadata": {"order": 1}}):
             stack.send(job)
         ids = {"done", "refused", "waiting", "new"}
         eventually(lambda: stack.results().keys() == ids)
