@@ -6,7 +6,7 @@ from pathlib import Path
 
 from captcha_pipeline.config import Settings, needs_apprise
 
-MAX_CHECKS = 400  # each has an alarm, and a stack holds 500 resources
+MAX_CHECKS = 350  # each has an alarm. A stack holds 500 resources, and the pipeline takes about 100
 
 
 def check_problems(settings: Settings, path: Path) -> Iterator[str]:

@@ -57,7 +57,9 @@ _JOBS = f"""
     ) job;
     INSERT INTO captcha_results (job_id, http_status, completed_at, target, type, authorization_basis, attempts, reason)
     SELECT job_id, 200, changed_at, target, type, 'Ours', 1, reason FROM captcha_jobs
-    WHERE state = 'succeeded' AND starts_with(job_id, 'old-')"""
+    WHERE state = 'succeeded' AND starts_with(job_id, 'old-');
+    INSERT INTO captcha_successes SELECT type, target, count(*), max(changed_at) FROM captcha_jobs
+    WHERE state = 'succeeded' AND starts_with(job_id, 'old-') GROUP BY type, target"""
 
 
 def fill_checks(conninfo, settings, days=90):

@@ -40,6 +40,7 @@ def measure(days=90, jobs=1_000_000, rounds=100):
         yield "The second against the first", beside / without, "<=", 1.2
 
         fill_jobs(conninfo, jobs, SITES)
+        assert sum(_perform(full, Status()).states.values()) == jobs
         yield f"status beside those runs and {jobs:,} jobs, median ms", _median(full, Status()), "<=", 100
         yield "The list of checks, median ms", _median(full, ListChecks()), "<=", 150
         now = datetime.now(UTC)
@@ -60,7 +61,7 @@ def _with_history(days):
 
 
 def _perform(pipeline, operation):
-    operation.perform(pipeline, Deadline.after(30))
+    return operation.perform(pipeline, Deadline.after(30))
 
 
 def _median(pipeline, operation):

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from captcha_pipeline.config import ConfigError
+from captcha_pipeline_cdk.check_limits import MAX_CHECKS
 from tests.infra.host import ROOT
 from tests.infra.variants import CONTACT, check
 
@@ -33,7 +34,7 @@ def test_the_alarms_are_those_of_the_how_to_and_none_speaks_while_its_metric_has
 @pytest.mark.parametrize(
     ("settings", "error"),
     [
-        (CONTACT + "".join(check(f"c{number}") for number in range(401)), "there are 401, and a stack has room for"),
+        (CONTACT + "".join(check(f"c{number}") for number in range(351)), "there are 351, and a stack has room for"),
         ('notify_url = "pagerduty://s3cr3t@key"' + CONTACT, "notify_url: needs Apprise"),
     ],
     ids=["too many", "apprise"],
@@ -44,6 +45,11 @@ def test_what_a_stack_cannot_do_is_refused_before_anything_is_built(tmp_path, se
     (tmp_path / "pipeline.toml").write_text(settings)
     with pytest.raises(ConfigError, match=error):
         load_plan(tmp_path / "pipeline.toml")
+
+
+def test_the_most_checks_leave_room_for_the_rest_of_a_stack(tuned):
+    spare = 20  # for the passwords of more portals
+    assert len(tuned.resources) + MAX_CHECKS + spare <= 500
 
 
 def test_adding_a_check_changes_no_other_checks_alarms(templates):

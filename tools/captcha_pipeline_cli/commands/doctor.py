@@ -17,8 +17,9 @@ from captcha_pipeline_cli.commands import options
 def doctor(notify: bool, as_json: bool, **where: Any) -> None:
     """Check the settings, database, key, plan, sign-ins and checks.
 
-    On a stack it also checks the account's Lambda quota, and that someone hears the alarms. It buys nothing. Exit
-    status 1 means a problem.
+    It buys nothing. It signs in once to each target that has a sign-in, and a refusal holds that target, as a job's
+    would. It warns of an authorization that ends within 30 days. On a stack it also checks the account's Lambda quota,
+    and that someone hears the alarms. Exit status 1 means a problem; a warning leaves it at 0.
 
     \b
     Example:
