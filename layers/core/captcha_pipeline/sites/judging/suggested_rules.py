@@ -38,9 +38,9 @@ DATE_WORD = (
     r"(?:jan|ene|f[eé][bv]|m[aä]r|a[pvb]r|ma[iy]|jun|jul|jui|aug|ao[uû]|ago|sep|o[ck]t|nov|d[eéi][cz])[^\W\d]{0,7}"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tue|wed|thu|fri|sat|sun|[ap]\.?m"
 )
-_WITH_A_NUMBER = re.compile(
-    rf"(?:\b(?:{DATE_WORD})\b[.,]*\s+)*(?<!\S)\S*\d\S*(?:\s+(?:(?:of|de)\s+)?(?:{DATE_WORD})\b\S*)*|\S*\[hidden\]\S*",
-    re.IGNORECASE,
+# Not compiled here: that takes 10 ms of a cold start, and a job that succeeds never needs it.
+_WITH_A_NUMBER = (
+    rf"(?i)(?:\b(?:{DATE_WORD})\b[.,]*\s+)*(?<!\S)\S*\d\S*(?:\s+(?:(?:of|de)\s+)?(?:{DATE_WORD})\b\S*)*|\S*\[hidden\]\S*"
 )
 _CODE = re.compile(r"\b[A-Z]{5,}\b")
 
@@ -111,7 +111,7 @@ def without_varying_parts(text: str, conditions: Conditions, varying: Sequence[s
         if (value := " ".join(value.split())) and len(value) <= len(text):
             text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "0", text, flags=re.IGNORECASE)
     text = text if text.isupper() else _CODE.sub("0", text)
-    return _WITH_A_NUMBER.sub(lambda found: "\0" + found[0][-1] * (found[0][-1] in ".!?"), text)
+    return re.sub(_WITH_A_NUMBER, lambda found: "\0" + found[0][-1] * (found[0][-1] in ".!?"), text)
 
 
 def is_general(segment: str, conditions: Conditions) -> bool:
