@@ -24,9 +24,9 @@ class Clerk:
         self.numbers = count()
         self.new_folder()
 
-    def add(self):
+    def add(self, gap=0):
         for _ in range(self.random.randint(1, 3)):
-            job_id = max((int(row["job_id"]) for row in self.rows), default=0) + 1
+            job_id = max((int(row["job_id"]) for row in self.rows), default=0) + 1 + gap
             self.rows.append({"job_id": f"{job_id:03}", "name": f"client {next(self.numbers)}", "message": "first"})
 
     def sort(self):
@@ -77,7 +77,7 @@ class Clerk:
             repeats = re.findall(r": job (\d+) (?:has the same content|differs only)", result.stderr)
             assert repeats, result.stderr
             self.rows = [row for row in self.rows if row["job_id"] not in repeats]
-            self.add()
+            self.add(gap=next(self.numbers))
         raise AssertionError("the stops did not end")
 
     def _run(self, flags):

@@ -165,3 +165,12 @@ def test_each_job_has_its_source(office):
     assert office.file("job_id,name\n1,Al\n").exit_code == 0
     [source] = office.rig.sql("SELECT * FROM captcha_jobs JOIN captcha_sources USING (job_id, content_hash)")
     assert (source.file, source.place, "@" in source.started_by) == ("jobs.csv", "line 2", True)
+
+
+def test_a_sheet_none_of_whose_columns_is_in_the_form_stops(make_office):
+    office = make_office("run", target={"type": "none"})
+    office.rig.site.inject(
+        "page", Status(200, "<form method=post><input name=a></form><form method=post><input name=b>")
+    )
+    result = office.file("job_id,Kunde\n1,Al\n")
+    assert (result.exit_code, office.rig.job("1")) == (2, None)

@@ -18,7 +18,12 @@ def batch_flags(command: options.Command) -> options.Command:
     path = click.Path(path_type=Path)
     flags = [
         click.option("--limit", type=click.IntRange(1), metavar="N", help="Start only N jobs that have not ended."),
-        click.option("--out", type=path, metavar="FILE", help="Write the rows with their results, as .xlsx or .csv."),
+        click.option(
+            "--out",
+            type=path,
+            metavar="FILE",
+            help="Give the job file back with its results: as the same kind, .xlsx or .csv.",
+        ),
         click.option("--allow-repeats", is_flag=True, help="File rows whose content was filed under another id."),
         click.option(
             "--yes",

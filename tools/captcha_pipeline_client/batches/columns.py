@@ -88,6 +88,9 @@ def _compare(jobs: JobFile, form: _Form, destination: Destination, compared: Com
         problem = answer.problem.detail if answer.problem else ""
         if answer.problem and answer.problem.reason is Reason.TARGET_HELD:
             compared.just_held.add(form.target)
+        if answer.problem and answer.problem.reason is Reason.BAD_FIELD:  # no column matches, so every row would fail
+            compared.stops.append(Stop("columns", problem, "--map COLUMN=NAME gives a column its field's name."))
+            return
         if answer.unknown_fields:
             text = jobs.no_such_fields(form.page, answer.unknown_fields, answer.file_controls)
             compared.stops.append(Stop("columns", text, "" if is_strict else _POST_ANYWAY))
