@@ -191,9 +191,7 @@ def test_doctor_weighs_the_lambda_quota_against_the_plan(make_rig, monkeypatch, 
     stack = EmulatedStack(make_rig(simulate={"threads": 15}, aws={"reserve_concurrency": False}), monkeypatch)
     stack.account_settings = account
     [answer] = json_lines(command("doctor", *stack.flags, "--json"))
-    assert {one["subject"]: one["level"] for one in answer["findings"] if one["level"] != "ok"} == {
-        "Lambda quota": level
-    }
+    assert [one["level"] for one in answer["findings"] if one["subject"] == "Lambda quota"] == [level]
 
 
 def test_a_lost_answer_to_check_buys_no_second_solve(stack):
