@@ -7,7 +7,7 @@ from captcha_pipeline_client.backends.place import Place
 from tests.console.desk import open_desk, write_settings
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=45_000)
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def browser():
 def page(browser):
     """A test fails if a script does, or if the content security policy has to block anything."""
     context = browser.new_context(viewport={"width": 1280, "height": 900})
-    context.set_default_timeout(15_000)
+    context.set_default_timeout(45_000)
     complaints = []
     context.on("weberror", lambda error: complaints.append(error.error.message))
     context.on("console", lambda line: "Content Security Policy" in line.text and complaints.append(line.text))

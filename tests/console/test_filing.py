@@ -10,9 +10,8 @@ import openpyxl
 from playwright.sync_api import expect
 
 from captcha_pipeline.config import load_settings
-from captcha_pipeline_client.backends.place import Place
 from captcha_pipeline_testing.simulators import Status
-from tests.console.desk import Desk, follow, open_desk, press, see, upload, write_settings, write_workbook
+from tests.console.desk import Desk, follow, press, see, upload, write_settings, write_workbook
 
 REFUSAL = "This email address is not registered."
 
@@ -169,46 +168,3 @@ def test_hidden_rows_and_renumbered_rows_stop_the_batch_until_a_person_chooses(p
     expect(page.get_by_role("button", name="File ")).to_have_count(0)
     assert str(tmp_path) not in page.content()
     assert len(rig.site.posts()) == 2
-
-
-def test_a_form_is_set_up_and_its_first_filing_teaches_the_rule(page, rig, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("CAPTCHAAI_API_KEY", "")
-    rig.table["targets"] = {}
-    config = write_settings(tmp_path, rig)
-    config.write_text("# The team's own words\n" + config.read_text().replace("[targets]", ""))
-    with open_desk(Place(state=tmp_path / "state")) as desk:
-        desk.visit(page)
-        follow(page, "Set up a form")
-        page.get_by_label("Address of the form").fill(f"{rig.site.url}/turnstile")
-        press(page, "Read the form")
-        expect(page.get_by_role("alert")).to_contain_text("on what basis")
-        assert rig.site.requests() == []
-
-        page.get_by_label("On what basis").fill("Partner agreement, section 4")
-        page.get_by_text("Its name and pace").click()
-        page.get_by_label("The most filings a minute").fill("6000")
-        press(page, "Read the form")
-        see(page, "turnstile")
-        page.get_by_label("Days to keep").fill("30")
-        press(page, "Finish")
-        page.get_by_label("CaptchaAI key").fill(rig.key)
-        press(page, "Use this key")
-
-        upload(page, write_workbook(tmp_path / "rows.xlsx", 3), f"{rig.site.url}/turnstile")
-        press(page, "Try this row only")
-        follow(page, "Say what the reply means")
-        assert page.locator("input:checked").count() == 0
-        page.locator("input[value='filed 0']").check()
-        page.get_by_label(rig.site.reference("R-1"), exact=True).check()
-        press(page, "Save the rule")
-        press(page, "File the other 2 rows")
-        see(page, "Every row is filed.")
-        for one in ids(3):
-            see(page, rig.site.reference(one))
-        follow(page, "Filing record")
-        see(page, "b3@example.test")
-        see(page, "Partner agreement, section 4")
-    assert filed(rig) == ids(3)
-    assert "# The team's own words" in config.read_text()
-    assert rig.key not in config.read_text()

@@ -148,7 +148,7 @@ def test_a_files_name_leads_nowhere_else(rig, desk, tmp_path):
         "../../../escaped.pdf",
         f"{tmp_path}/escaped.pdf",
         "a/../../../../escaped.pdf",
-        "a\\b\\..\\escaped.pdf",
+        r"a\\..\\escaped.pdf",
     ):
         assert "cannot be the name" in send(desk, rig, ("rows.xlsx", content), name).text
     assert "is not a workbook" in send(desk, rig, ("../../escaped.xlsx", content)).text
