@@ -16,6 +16,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
+from captcha_pipeline.config import load_settings
 from captcha_pipeline_testing.simulators import SimulatedProvider
 from tests.cli.terminal import command, json_lines
 from tests.real.own_environment import Application
@@ -150,5 +151,6 @@ def test_django_helpdesk_behind_recaptcha(tmp_path, provider, monkeypatch):
     stored = helpdesk.stored()
     assert receipts == [ticket["reference"] for ticket in stored] == ["invoices-1", "returns-2", "invoices-3"]
     assert_that_records_are_what_was_stored(records, stored)
+    assert load_settings().targets["partner"].success.text == "Ticket Opened Via Web by"  # less "Acme now"
     assert [check.outcome for check in provider.requests("siteverify")] == ["OK"] * len(NOTES)
     assert not any(ticket["secret"] in str(records) + Path("filed.html").read_text() for ticket in stored)

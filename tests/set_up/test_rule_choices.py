@@ -34,7 +34,8 @@ def kept(site, *answer, **rules):
         (["<p>Claim C-17 was received on 3 December 2026</p>"], {"text": "was received on"}),
         (["<p>Stored on Monday, March 2, 2026 at 4:05 p.m. as QXZJWK for you"], {"text": "Stored on"}),
         (["<title>Result</title><p>Your insurance claim number 17 was accepted"], {"text": "was accepted"}),
-        (["<h1>Result</h1><p>It is with our clerks now"], {"text": "It is with our clerks now"}),
+        (["<h1>Result</h1><p>It is with our clerks"], {"text": "It is with our clerks"}),
+        (["<p>Ticket opened a moment ago"], {"text": "Ticket opened"}),
         (["<p>申請を受け付けました"], {"text": "申請を受け付けました"}),
         (["/claims/17/", "<h1>Your claim</h1>"], {"text": "Your claim", "redirect": "/claims/"}),
         (

@@ -32,6 +32,7 @@ _NAMES_A_REFERENCE = re.compile(
 )
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z_-]*")
 _RECEIPT = TypeAdapter[Receipt](Receipt)
+_LONGEST, _CONTEXT = 100, 300  # characters
 _CHANCE = 4  # a shorter text may stand in several places, and mean something else in each
 
 
@@ -50,7 +51,11 @@ def likely_references(reply: KeptReply, target: Target) -> list[Place]:
     in_page = [word for line in lines for word in re.findall(_WORD, line)]
     in_address = [word for address in _addresses(conditions) for word in re.findall(r"[^/?&=]+", unquote(address))]
     own = {word for value in conditions.baseline.values for word in re.findall(_WORD, value)}
-    words = [word for word in dict.fromkeys(in_page + in_address) if re.fullmatch(_WORD_WITH_A_DIGIT, word)]
+    words = [
+        word
+        for word in dict.fromkeys(in_page + in_address)
+        if len(word) <= _LONGEST and re.search(r"\d", word) and re.fullmatch(_WORD, word)
+    ]
     found = []
     for word in [word for word in words if not re.fullmatch(r"\d+\.\d\d?", word)][:40]:  # less amounts and sizes
         places = _places(word, reply, target)
@@ -144,7 +149,7 @@ def _in_the_text(value: str, conditions: Conditions) -> Iterator[Place]:
     shape += _WORD_WITH_A_DIGIT if re.search(r"\d", last) else _WORD
     for above, line in zip(["", *shown], shown, strict=False):
         for found in re.finditer(rf"(?<![\w/.-]){re.escape(value)}(?![-/.]?\w)", line) if line in new else ():
-            start, end = line[: found.start()] or f"{above} ", line[found.end() :]
+            start, end = (line[: found.start()] or f"{above} ")[-_CONTEXT:], line[found.end() :][:_CONTEXT]
             before = "".join(re.findall(r"\S+\s*", without_varying_parts(start, conditions).rpartition("\0")[2])[-3:])
             after = "".join(re.findall(r"\s*\S+", without_varying_parts(end, conditions).partition("\0")[0])[:2])
             if any(map(str.isalpha, before)) or "#" in before:

@@ -95,7 +95,7 @@ def _confirmations(
             names_it = bool(GOOD_WORDS.search(phrase) and (note or redirects or not may_be_negated))
             says_enough = not complains and (not _is_short(phrase) or after in varying)
             if note or names_it or says_enough or has_its_own_address:
-                rule = {"text": phrase} | ({"selector": note} if note and _is_short(phrase) else {})
+                rule = {"text": phrase} | ({"selector": note} if note and (_is_short(phrase) or not names_it) else {})
                 found.append(((bool(note), names_it, says_enough, rank), rule))
     return (rule for _, rule in sorted(found, key=lambda scored: scored[0], reverse=True))
 

@@ -42,6 +42,7 @@ DATE_WORD = (
 _WITH_A_NUMBER = (
     rf"(?i)(?:\b(?:{DATE_WORD})\b[.,]*\s+)*(?<!\S)\S*\d\S*(?:\s+(?:(?:of|de)\s+)?(?:{DATE_WORD})\b\S*)*|\S*\[hidden\]\S*"
 )
+_TIME_IN_WORDS = re.compile(r"\b(?:(?:just )?now|today|yesterday|(?:an?|a few|\d+) \w+ ago)\b", re.IGNORECASE)
 _CODE = re.compile(r"\b[A-Z]{5,}\b")
 
 
@@ -93,23 +94,26 @@ def redirect_prefix(conditions: Conditions, varying: Sequence[str] = ()) -> str 
 
 
 def general_phrases(line: str, conditions: Conditions, varying: Sequence[str] = ()) -> list[str]:
-    """The runs of words between the job's values, numbers, dates and codes. Those that name an outcome come first.
+    """The runs of words between the job's values, numbers, dates and codes, longest first.
 
-    In "Your claim number 17 was accepted", the longer run would be in a refusal too.
+    Of a sentence that names an outcome, only the runs that do: "Your claim 17 was accepted" starts as a refusal does.
     """
-    sentences = _SENTENCE_END.split(without_varying_parts(line[:500], conditions, varying))[:3]
-    runs = (sorted(sentence.split("\0"), key=len, reverse=True) for sentence in sentences)
-    phrases = [" ".join(run.split()[:MAX_WORDS]).strip(" ,:;-#[]()") for of_one in runs for run in of_one]
-    usable = (one for one in phrases if len(one) > 1 and any(map(str.isalpha, one)))
-    general = [phrase for phrase in usable if not conditions.baseline.own_values.hold(phrase)]
-    return sorted(general, key=lambda phrase: not (GOOD_WORDS.search(phrase) or BAD_WORDS.search(phrase)))
+    phrases = []
+    for sentence in _SENTENCE_END.split(without_varying_parts(line[:500], conditions, varying))[:3]:
+        runs = [" ".join(run.split()[:MAX_WORDS]).strip(" ,:;-#[]()") for run in sentence.split("\0")]
+        telling = [run for run in runs if GOOD_WORDS.search(run) or BAD_WORDS.search(run)]
+        phrases += sorted(telling or runs, key=len, reverse=True)
+    is_an_echo = conditions.baseline.own_values.hold
+    return [one for one in phrases if len(one) > 1 and any(map(str.isalpha, one)) and not is_an_echo(one)]
 
 
 def without_varying_parts(text: str, conditions: Conditions, varying: Sequence[str] = ()) -> str:
     """With a NUL in the place of each part that another job's reply may not have."""
-    for value in sorted([*conditions.baseline.own_values.given, *varying], key=len, reverse=True):
+    account = conditions.target.sign_in.user if conditions.target.sign_in else ""
+    for value in sorted([*conditions.baseline.own_values.given, *varying, account], key=len, reverse=True):
         if (value := " ".join(value.split())) and len(value) <= len(text):
             text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "0", text, flags=re.IGNORECASE)
+    text = _TIME_IN_WORDS.sub("0", text)
     text = text if text.isupper() else _CODE.sub("0", text)
     return re.sub(_WITH_A_NUMBER, lambda found: "\0" + found[0][-1] * (found[0][-1] in ".!?"), text)
 
