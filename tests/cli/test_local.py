@@ -180,7 +180,7 @@ def test_show_and_results_give_the_sites_words_and_a_rule_for_them(rig):
     rule = '{ text = "=We have it" }'
     shown = words(rig.command("show", "odd").stdout)
     assert "site_message =We have it" in shown
-    assert shown[-2].startswith(f"success = {rule} #")
+    assert [line.partition(f" = {rule} #")[0] for line in shown[-3:]] == ["success", "invalid", "failure"]
     table = rig.command("results")
     assert (table.stdout.endswith("  =We have it\n"), table.stderr.endswith(f"{rule}\n")) == (True, True)
     [row] = csv.DictReader(io.StringIO(rig.command("results", "--csv").stdout))
@@ -189,10 +189,14 @@ def test_show_and_results_give_the_sites_words_and_a_rule_for_them(rig):
 
 
 def test_the_table_of_results_is_printed_a_page_at_a_time(capsys, monkeypatch):
-    def pages(backend, **filters):
-        yield {"jobs": [{"job_id": "a", "state": "waiting"}]}
+    def page(**values):
+        job = SimpleNamespace(as_json=lambda: dict.fromkeys((*job_report.COLUMNS, "metadata")) | values)
+        return SimpleNamespace(jobs=[job])
+
+    def pages(backend, query):
+        yield page(job_id="a", state="waiting")
         assert words(capsys.readouterr().out)[1] == "a waiting"
-        yield {"jobs": [{"job_id": "a-longer-id", "state": "failed"}]}
+        yield page(job_id="a-longer-id", state="failed")
 
     monkeypatch.setattr(job_report, "pages", pages)
     job_report.results(SimpleNamespace(open=nullcontext), {}, as_json=False, as_csv=False)
