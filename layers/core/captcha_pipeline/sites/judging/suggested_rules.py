@@ -40,7 +40,8 @@ DATE_WORD = (
 )
 # Not compiled here: that takes 10 ms of a cold start, and a job that succeeds never needs it.
 _WITH_A_NUMBER = (
-    rf"(?i)(?:\b(?:{DATE_WORD})\b[.,]*\s+)*(?<!\S)\S*\d\S*(?:\s+(?:(?:of|de)\s+)?(?:{DATE_WORD})\b\S*)*|\S*\[hidden\]\S*"
+    rf"(?i)(?:\b(?:{DATE_WORD})\b[.,]*\s+)*(?<!\S)\S*\d\S*"
+    rf"(?:\s+(?:(?:of|de)\s+)?(?:{DATE_WORD})\b\S*)*|\S*\[hidden\]\S*"
 )
 _TIME_IN_WORDS = re.compile(r"\b(?:(?:just )?now|today|yesterday|(?:an?|a few|\d+) \w+ ago)\b", re.IGNORECASE)
 _CODE = re.compile(r"\b[A-Z]{5,}\b")
