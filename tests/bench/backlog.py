@@ -102,7 +102,7 @@ def _worker(name, stage, *queue):
 
 
 def _figures(name, stage, server, start, end):
-    yield f"Share of the limit while {JOBS:,} jobs arrive, {name}", stage.share_of_limit(start, end), ">=", 0.95
+    yield f"Share of the limit while {JOBS:,} jobs arrive, {name}", stage.share_of_limit(start, end), ">=", 0.96
     yield "    over this many seconds", end - start
     taken_in, tasks = _taken_in(server)[3], stage.provider.tasks("second")
     waited = (tasks[0].accepted_at - taken_in) / stage.mean_solve_time if tasks else float("inf")

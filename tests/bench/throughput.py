@@ -34,7 +34,7 @@ def share():
         yield from _share("5 threads", ours, ">=", 0.99)
         yield "    the release's share", release.share_of_limit()
         yield "Share of the limit, the vendor's SDK in a pool", sdk.share_of_limit()
-        yield "Throughput, run against the SDK", ours.jobs_per_second() / sdk.jobs_per_second(), ">=", 1.02
+        yield "Throughput, run against the SDK", ours.jobs_per_second() / sdk.jobs_per_second(), ">=", 1.03
 
 
 def faults():

@@ -170,7 +170,6 @@ def test_admission_reads_few_rows_of_a_backlog_that_postgres_has_no_statistics_f
         (claims.claim_next, Slot(Lane(CaptchaType.NONE, "")), claims.Wanted(among=["job-9"])),
         (lambda tx: BacklogReading(tx).get(),),
         (backlog.wake, ["job-7"]),
-        (backlog.targets_with_work,),
         (upkeep.handle_overdue,),
     ]
     assert [min(pipeline.store.run(Deadline.after(10), rows_read, *step) // 50, 1) for step in steps] == [0] * len(

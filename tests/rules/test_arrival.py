@@ -77,6 +77,7 @@ def test_what_a_message_means(before, message, meaning, state, carrier):
 
 def test_a_new_job_takes_its_keys_from_the_message():
     keys = {"not_after": at(9), "metadata": '{"a":1}', "generation": 1, **CARRIER}
+    keys["content_digest"] = OTHER.id_free_content.digest
     assert arrive(None, OTHER) == (Record("j", OTHER.content_hash, CaptchaType.TURNSTILE, NOON, NOON, **keys), OPENS)
 
 

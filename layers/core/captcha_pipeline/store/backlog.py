@@ -45,22 +45,6 @@ def count_waiting(tx: Transaction, captcha_type: CaptchaType, at_most: int, exce
     return int(rows[0]["count"])
 
 
-def targets_with_work(tx: Transaction, among: Collection[str] | None = None) -> set[str]:
-    """Those with a job, or one of these jobs, that has not ended. The runs of checks do not count."""
-    if among is not None:
-        live = """SELECT DISTINCT target FROM captcha_jobs
-                  WHERE job_id = ANY(%s) AND state IN ('waiting', 'solving', 'posting')"""
-        return {row["target"] for row in tx.fetch(live, [list(among)])}
-    rows = tx.fetch(
-        """SELECT target FROM captcha_targets turns, LATERAL (
-               SELECT FROM captcha_jobs WHERE awaits = 'turn' AND target = turns.target AND rank >= 0
-               ORDER BY target, type, rank, seq LIMIT 1) one WHERE has_backlog
-           UNION SELECT target FROM captcha_jobs
-           WHERE (awaits IN ('wake', 'retry') OR state IN ('solving', 'posting')) AND check_name IS NULL"""
-    )
-    return {row["target"] for row in rows}
-
-
 def wake_what_fits(tx: Transaction) -> None:
     Waking(tx).finish()
 
