@@ -161,6 +161,17 @@ def test_a_row_that_was_filed_and_then_edited_is_changed_and_has_no_receipt(offi
     assert (json_lines(result)[0]["receipt"], office.filed()) == (None, ["Al"])
 
 
+def test_a_row_whose_id_an_earlier_release_read_otherwise_is_changed(office):
+    office.rig.deliver({"job_id": "50.00", "pageurl": office.page, "fields": {"name": "Al"}})
+    book = openpyxl.Workbook()
+    for row in (["job_id", "name"], [-50, "Al"]):
+        book.active.append(row)
+    book.active["A2"].number_format = "0.00;[Red]0.00"
+    book.save("jobs.xlsx")
+    assert office.file(None, name="jobs.xlsx").exit_code == 1
+    assert (results_in(), office.filed()) == ({"Al": ("changed", "conflict", "")}, ["Al"])
+
+
 def test_each_job_has_its_source(office):
     assert office.file("job_id,name\n1,Al\n").exit_code == 0
     [source] = office.rig.sql("SELECT * FROM captcha_jobs JOIN captcha_sources USING (job_id, content_hash)")
