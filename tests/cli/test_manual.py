@@ -72,7 +72,7 @@ def test_the_how_to_leads_from_a_workbook_to_results(rig, tmp_path, monkeypatch)
             book.save("results.xlsx")
 
     refusal = "This email address is not registered."
-    rig.site.inject("post", Status(422, f'<p role="alert">{refusal}</p>'), job_id="F-1042")
+    rig.site.inject("post", Status(422, f'<p role="alert">{refusal}</p><input aria-invalid="true">'), job_id="F-1042")
     rig.site.inject("post", Reset(), job_id="F-1177")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CAPTCHAAI_API_KEY", rig.key)
