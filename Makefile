@@ -11,7 +11,7 @@ setup: | $(UV)
 	$(UV) sync --locked $(EXTRAS)
 
 demo: | $(UV)
-	$(RUN) --no-default-groups captcha-pipeline demo
+	$(RUN) --no-default-groups captcha-pipeline demo $(ARGS)
 
 test: node_modules | $(UV)
 	$(RUN) pytest -q -n 4 --dist loadfile $(ARGS)

@@ -50,7 +50,7 @@ def test_each_setting_is_listed_with_its_default(page, heading, model):
     [
         ("reference/targets-and-forms.md", "Declaring a target", Target.model_fields),
         ("reference/job-message.md", "The job message", captcha_pipeline.Job.model_fields),
-        ("reference/library.md", "Using it from Python", captcha_pipeline.__all__),
+        ("how-to/programs.md", "Using it from Python", captcha_pipeline.__all__),
     ],
 )
 def test_each_key_and_public_name_is_listed(page, heading, names):
@@ -72,7 +72,7 @@ def test_the_readme_lists_every_page():
     }
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https://)([^)#]*)#?([^)]*)\)", page.read_text()):
         linked = page.parent / path if path else page
@@ -88,7 +88,7 @@ def test_the_examples_of_settings_load():
 
 
 def test_the_python_examples_run(rig):
-    single_calls, transport = blocks(ROOT / "docs/reference/library.md", "python")
+    single_calls, transport = blocks(ROOT / "docs/how-to/programs.md", "python")[-2:]
     names = {
         "settings": rig.settings,
         "key": rig.key,

@@ -21,6 +21,7 @@ PARTS = {
     "round-trips": "own_time:round_trips",
     "store": "store:backlog",
     "status": "status:measure",
+    "console": "console:measure",
     "targets": "admission:many_targets",
     "admission": "admission:rate",
     "share": "throughput:share",

@@ -1,9 +1,5 @@
-"""How long each page of the console takes, beside a million jobs and 90 days of 50 checks.
+"""How long each page of the console takes to answer, beside a million jobs and 90 days of 50 checks."""
 
-python -m tests.bench.console [--jobs N] [--days N]
-"""
-
-import argparse
 import os
 import statistics
 import time
@@ -11,6 +7,7 @@ from contextlib import ExitStack
 from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from captcha_pipeline_client.backends.place import Place
@@ -24,23 +21,18 @@ TARGETS = [f"portal-{number}" for number in range(10)]
 LOADS = 9
 
 
-def main():
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--jobs", type=int, default=1_000_000)
-    parser.add_argument("--days", type=int, default=90)
-    options = parser.parse_args()
+def measure(jobs=1_000_000, days=90):
     with ExitStack() as exits:
         folder = Path(exits.enter_context(TemporaryDirectory()))
-        os.environ["XDG_STATE_HOME"] = str(folder / "user")
-        rig = _filled_rig(exits, folder, options)
+        exits.enter_context(patch.dict(os.environ, XDG_STATE_HOME=str(folder / "user")))
+        rig = _filled_rig(exits, folder, jobs, days)
         desk = exits.enter_context(open_desk(Place(database_url=rig.conninfo, config=write_settings(folder, rig))))
-        print(f"{'page':60} median  slowest of {LOADS}, in ms")
         for path in _paths(desk, rig, folder):
             times = [_load(desk, path) for _ in range(LOADS)]
-            print(f"{path[:60]:60} {statistics.median(times):6.0f} {max(times):8.0f}")
+            yield f"console {path[:44]}: ms (slowest {max(times):.0f})", statistics.median(times), "<", 300
 
 
-def _filled_rig(exits, folder, options):
+def _filled_rig(exits, folder, jobs, days):
     conninfo = exits.enter_context(visit_state(folder / "state", create=True))
     provider = exits.enter_context(SimulatedProvider())
     site = exits.enter_context(SimulatedSite(provider))
@@ -50,8 +42,8 @@ def _filled_rig(exits, folder, options):
     exits.enter_context(rig.exits)
     site.inject("post", Status(200, "<h1>We are busy</h1>"))
     rig.deliver(site.job("in-doubt"))
-    fill_jobs(conninfo, options.jobs, TARGETS)
-    fill_checks(conninfo, rig.settings, options.days)
+    fill_jobs(conninfo, jobs, TARGETS)
+    fill_checks(conninfo, rig.settings, days)
     return rig
 
 
@@ -82,7 +74,3 @@ def _load(desk, path):
     started = time.perf_counter()
     desk.get(path).raise_for_status()
     return (time.perf_counter() - started) * 1000
-
-
-if __name__ == "__main__":
-    main()

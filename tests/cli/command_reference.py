@@ -10,7 +10,7 @@ from captcha_pipeline_cli.main import cli
 
 PAGE = Path(__file__).parents[2] / "docs/reference/commands.md"
 _GENERATED = re.compile(r"(?<=<!-- From here on, `make generated` writes. -->\n).*?(?=<!-- To here. -->)", re.DOTALL)
-_SHARED = ("--stack", "--profile", "--region", "--state", "--database-url", "--config")
+_SHARED = ("--stack", "--profile", "--region", "--state", "--database-url", "--config", "--json")
 
 
 def every_command(group=cli, prefix=""):
@@ -34,9 +34,9 @@ def _section(name, command, described):
     parts.append(f"```sh\n{inspect.cleandoc(chr(10) + example)}\n```")
     rows, elsewhere = [], {}
     for option in (one for one in command.params if isinstance(one, click.Option) and not one.hidden):
-        flag, (usage, meaning) = option.opts[0], option.get_help_record(context)
+        flag, usage, meaning = option.opts[0], option.get_help_record(context)[0], option.help
         first = "shared-flags" if flag in _SHARED else described.setdefault((usage, meaning), name)
-        if first == name or flag == "--json":
+        if first == name or flag == "--port":
             rows.append(f"| `{_cell(usage)}` | {_cell(meaning)} |")
         else:
             elsewhere.setdefault(first, []).append(f"`{flag}`")

@@ -12,53 +12,46 @@ import pytest
 
 from captcha_pipeline.model.states import State
 from captcha_pipeline.operations.actions import ACTIONS
-from captcha_pipeline_cli.main import cli
-from captcha_pipeline_cli.views.job_report import COLUMNS
+from captcha_pipeline_client.job_export import COLUMNS
 from captcha_pipeline_hosts.local.state import DEFAULT_STATE, visit_state
 from captcha_pipeline_testing.simulators import Reset, Status
+from tests.cli.command_reference import PAGE, current_page, every_command
 from tests.cli.how_to import follow_how_to, results_in
 from tests.cli.terminal import command
 
-REFERENCE = (Path(__file__).parents[2] / "docs/reference/commands.md").read_text()
-SHEET_FLAGS = "--id-column --pageurl --encoding --sheet --ignore --map --set --date-format --files-dir"
-SECTIONS = dict(re.findall(r"^### (\S+)\n(.*?)(?=^##|\Z)", REFERENCE, re.DOTALL | re.MULTILINE))
+COMMANDS = dict(every_command())
 
 
-def test_the_reference_has_a_section_for_each_command():
-    assert list(SECTIONS) == list(cli.commands)
+def test_the_reference_is_the_commands_own_help():
+    assert PAGE.read_text() == current_page(), "run `make generated`"
 
 
-@pytest.mark.parametrize("name", cli.commands)
-def test_the_reference_gives_a_commands_flags_and_no_others(name):
-    synopsis = re.search(r"```\n(.*?)```", SECTIONS[name], re.DOTALL)[1]
-    synopsis = synopsis.replace("WHERE", "STACK --state --database-url").replace("STACK", "--stack --profile --region")
-    synopsis = synopsis.replace("SHEET", SHEET_FLAGS)
-    options = [one for one in cli.commands[name].params if isinstance(one, click.Option) and not one.hidden]
-    assert set(re.findall(r"--[a-z-]+", synopsis)) == {option.opts[0] for option in options}
-
-
-@pytest.mark.parametrize("name", cli.commands)
+@pytest.mark.parametrize("name", COMMANDS)
 def test_each_help_has_an_example_that_the_command_takes(name):
-    _, example_name, *arguments = shlex.split(command(name, "--help").stdout.partition("Example:\n")[2].splitlines()[0])
-    arguments = arguments[: arguments.index(">")] if ">" in arguments else arguments
-    subcommand = cli.commands[example_name]
-    _, left_over, _ = subcommand.make_parser(click.Context(subcommand)).parse_args(arguments)
-    assert (example_name, left_over) == (name, [])
+    words = name.split()
+    example = shlex.split(command(*words, "--help").stdout.partition("Example:\n")[2].splitlines()[0])
+    arguments = example[1 + len(words) : example.index(">") if ">" in example else None]
+    _, left_over, _ = COMMANDS[name].make_parser(click.Context(COMMANDS[name])).parse_args(arguments)
+    assert (example[1 : 1 + len(words)], left_over) == (words, [])
 
 
-def test_the_reference_gives_each_admin_action_with_its_keys_and_each_column():
-    rows = dict(re.findall(r"^\| `(\w+)` \|(.*?)\|", REFERENCE.partition("## Admin events")[2], re.MULTILINE))
+def test_the_reference_gives_each_sampled_admin_action_with_its_keys():
+    rows = dict(re.findall(r"^\| `(\w+)` \|(.*?)\|", PAGE.read_text().partition("## Admin events")[2], re.MULTILINE))
+    sampled = [path.stem.removeprefix("admin-") for path in (Path(__file__).parents[2] / "events").glob("admin-*.json")]
     assert {action: set(re.findall(r"`(\w+)`", keys)) for action, keys in rows.items()} == {
-        action: set(operation.model_fields) for action, operation in ACTIONS.items()
+        action: set(ACTIONS[action].model_fields) for action in sampled
     }
-    assert [column for column in COLUMNS if f"`{column}`" not in SECTIONS["results"]] == []
-    assert list(cli.commands["results"].params[0].type.choices) == list(State)
+
+
+def test_results_names_each_state_and_column():
+    assert [column for column in COLUMNS if column not in COMMANDS["results"].help] == []
+    assert list(COMMANDS["results"].params[0].type.choices) == list(State)
 
 
 def test_help_imports_nothing_slow():
     code = "import sys, captcha_pipeline_cli.main; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert {"boto3", "bs4", "psycopg", "pydantic", "requests", "rich"}.isdisjoint(loaded)
+    assert {"boto3", "flask", "psycopg", "pydantic", "requests", "rich"}.isdisjoint(loaded)
 
 
 def test_the_how_to_leads_from_a_workbook_to_results(rig, tmp_path, monkeypatch):

@@ -22,7 +22,7 @@ TARGET = {"origins": ["https://app.example.test"], "authorization": "Ours", "suc
 @pytest.mark.parametrize("name", SCHEMAS)
 def test_a_published_schema_is_up_to_date(name):
     Draft202012Validator.check_schema(published(name))
-    assert published(name) == made(name), "Run: make schemas"
+    assert published(name) == made(name), "Run: make generated"
 
 
 def verdicts(document, name, parse):

@@ -1,6 +1,6 @@
 """Submit CAPTCHA-protected forms on declared targets: never twice, never lost, never over the plan.
 
-The names here are the public ones; docs/reference/library.md describes them.
+The names here are the public ones; docs/how-to/programs.md describes them.
 """
 
 from captcha_pipeline.config import ConfigError, Settings, load_settings

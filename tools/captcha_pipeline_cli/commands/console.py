@@ -8,7 +8,9 @@ from captcha_pipeline_cli.commands import options
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Default: any free port.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="The port to serve on. Default: any free one."
+)
 @click.option("--read-only", is_flag=True, help="Show everything, change nothing, and run no job.")
 @click.option("--queue-url", metavar="URL", help="A worker's SQS queue, to show its dead letters.")
 @click.option("--amqp-url", metavar="URL", help="A worker's RabbitMQ broker, to show its dead letters.")

@@ -8,7 +8,7 @@ import click
 @click.command()
 @click.option("--console", is_flag=True, help="Open the console on the simulators, with a workbook and some checks.")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="The console's. Default: any free one."
+    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="The console's port. Default: any free one."
 )
 def demo(console: bool, port: int) -> None:
     """Run 20 jobs against a simulated solver and site. It needs no key, account or network.

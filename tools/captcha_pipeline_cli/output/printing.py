@@ -1,9 +1,8 @@
 """Text for a terminal, a spreadsheet or a program. Whatever a user or a site wrote stays text in each."""
 
-import csv
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,16 +10,15 @@ import click
 from rich.cells import cell_len
 
 from captcha_pipeline.base.validation import printable
-from captcha_pipeline_client.sheets.formulas import escape_formulas
 
 
 def say(text: str = "") -> None:
-    click.echo(_plain(text))
+    click.echo(plain(text))
 
 
 def note(text: str) -> None:
     """On standard error, so that it never mixes with data."""
-    click.echo(_plain(text), file=sys.stderr)  # looked up each time, since a progress bar stands in for it
+    click.echo(plain(text), file=sys.stderr)  # looked up each time, since a progress bar stands in for it
 
 
 def print_json(data: Any) -> None:
@@ -29,7 +27,7 @@ def print_json(data: Any) -> None:
 
 def print_table(rows: Iterable[Sequence[Any]], header: Sequence[str] = ()) -> None:
     """One line a row, never wrapped or cut, so that it can be searched and copied from."""
-    lines = [[_plain(cell) for cell in row] for row in rows]
+    lines = [[plain(cell) for cell in row] for row in rows]
     if header:
         lines.insert(0, [name.upper() for name in header])
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
@@ -38,18 +36,17 @@ def print_table(rows: Iterable[Sequence[Any]], header: Sequence[str] = ()) -> No
         click.echo("  ".join(padded).rstrip())
 
 
-def print_csv(rows: Iterable[Mapping[str, Any]], columns: Sequence[str]) -> None:
+def print_csv(lines: Iterable[str]) -> None:
     """UTF-8 whatever the locale, since it is meant for a file."""
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
-    writer = csv.writer(sys.stdout)
-    writer.writerow(columns)
-    writer.writerows([escape_formulas(_plain(row[name])) for name in columns] for row in rows)
+    sys.stdout.writelines(lines)
 
 
 def moment(at: datetime | str) -> str:
     return datetime.fromisoformat(str(at)).astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
 
 
-def _plain(value: Any) -> str:
+def plain(value: Any) -> str:
+    """With control characters as escapes."""
     text = "" if value is None else str(value)
     return text if text.isprintable() else printable(text, limit=len(text))

@@ -9,22 +9,18 @@ import click
 from rich.cells import cell_len
 
 from captcha_pipeline.base.plurals import counted
-from captcha_pipeline.base.validation import printable
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.operations.job_queries import JobSummary, List, LookupProgress, Rejection, Show
 from captcha_pipeline.operations.kept_replies import JobReply, Replies
 from captcha_pipeline.operations.kept_values import JobValues, KeptValues
 from captcha_pipeline.operations.operation import Json
-from captcha_pipeline_cli.output.printing import moment, note, print_csv, print_json, print_table, say
+from captcha_pipeline_cli.output.printing import moment, note, plain, print_csv, print_json, print_table, say
 from captcha_pipeline_cli.views.form_report import command_line
 from captcha_pipeline_cli.views.record_report import print_values
 from captcha_pipeline_client.backends.backend import pages
 from captcha_pipeline_client.backends.place import Place
+from captcha_pipeline_client.job_export import COLUMNS, csv_lines
 
-COLUMNS = (
-    *("job_id", "state", "reason", "detail", "http_status", "attempts", "receipt"),
-    *("target", "type", "final_url", "opened_at", "changed_at", "site_message", "suggested_rule"),
-)
 _TABLE_COLUMNS = ("job_id", "state", "reason", "http_status", "attempts", "receipt", "detail", "site_message")
 _NEXT_STEPS = {
     State.UNKNOWN: "It may have been posted. Look at the target, then `resolve` it: --posted, --retry or --not-posted.",
@@ -109,9 +105,10 @@ def results(place: Place, filters: dict[str, str | None], *, as_json: bool, as_c
     with place.open() as backend:
         answers = pages(backend, List.model_validate(filters))
         first = next(answers)  # before any output, so that a refusal leaves none
-        groups = ([_row(job) for job in answer.jobs] for answer in chain([first], answers))
+        answers = chain([first], answers)
+        groups = ([_row(job) for job in answer.jobs] for answer in answers)
         if as_csv:
-            print_csv(chain.from_iterable(groups), COLUMNS)
+            print_csv(csv_lines(job for answer in answers for job in answer.jobs))
         elif as_json:
             for row in chain.from_iterable(groups):
                 print_json(row)
@@ -132,7 +129,7 @@ def _print_results(groups: Iterable[list[Json]]) -> None:
     widths = [0] * len(_TABLE_COLUMNS)
     rules = Counter[tuple[str, str]]()
     for rows in groups:
-        lines += ([_cell(row[key]) for key in _TABLE_COLUMNS] for row in rows)
+        lines += ([plain(row[key]) for key in _TABLE_COLUMNS] for row in rows)
         widths = [max([width, *(cell_len(line[column]) for line in lines)]) for column, width in enumerate(widths)]
         click.echo("".join(_padded(line, widths) for line in lines), nl=False)
         lines.clear()
@@ -147,8 +144,3 @@ def _print_results(groups: Iterable[list[Json]]) -> None:
 def _padded(line: list[str], widths: list[int]) -> str:
     cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
     return "  ".join(cells).rstrip() + "\n"
-
-
-def _cell(value: object) -> str:
-    text = "" if value is None else str(value)
-    return text if text.isprintable() else printable(text, limit=len(text))

@@ -2,11 +2,8 @@
 
 import logging
 from collections.abc import Iterator
-from typing import Any, Protocol
+from typing import Protocol
 
-from pydantic_core import to_jsonable_python
-
-from captcha_pipeline.operations.actions import read_event
 from captcha_pipeline.operations.job_queries import MAX_PAGE, JobPage, List
 from captcha_pipeline.operations.operation import A, Operation
 
@@ -17,9 +14,6 @@ notices = logging.getLogger("captcha_pipeline_client")
 class Backend(Protocol):
     def perform(self, operation: Operation[A]) -> A:
         """Raises Refused, DatabaseUnavailable or UserError."""
-
-    def ask(self, action: str, **arguments: Any) -> Any:
-        return to_jsonable_python(self.perform(read_event({"action": action, **arguments})))
 
 
 def pages(backend: Backend, query: List) -> Iterator[JobPage]:
