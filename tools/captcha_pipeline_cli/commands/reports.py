@@ -64,6 +64,10 @@ def results(
 ) -> None:
     """List jobs of every state, as a table, CSV or JSON Lines.
 
+    It lists the jobs that workers have received, in order of arrival. CSV and JSON have job_id, state, reason, detail,
+    http_status, attempts, receipt, target, type, final_url, opened_at, changed_at, site_message and suggested_rule.
+    JSON also has metadata.
+
     \b
     Example:
       captcha-pipeline results --csv > results.csv
