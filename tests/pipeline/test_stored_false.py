@@ -7,6 +7,7 @@ import pytest
 from captcha_pipeline.model.delivery import Delivery
 from captcha_pipeline.model.job import parse_job, wake_body
 from captcha_pipeline.store.schema import SCRIPTS, known_migrations
+from captcha_pipeline_testing.simulators import Code
 
 TRICKY = 'say "x":false, \\":false} or\0 so'
 FAILED_JOB = """
@@ -38,3 +39,12 @@ def test_a_redriven_wake_of_such_a_job_leaves_the_field_out(make_rig, conninfo, 
         rig.pipeline.run_next()
     [post] = rig.site.accepted()
     assert (post.value("name"), post.value("email"), post.value("message")) == ("", "", TRICKY)
+
+
+def test_a_failed_job_that_is_sent_again_with_null_for_false_is_posted_so_even_by_its_old_message(rig):
+    old, new = (rig.site.job("a", fields={"name": value}) for value in (False, None))
+    rig.provider.inject("submit", Code("ERROR_WRONG_GOOGLEKEY"))
+    rig.deliver(old)
+    rig.pipeline.process(Delivery("correction", json.dumps(new)), may_start=False)
+    rig.deliver(old)
+    assert [post.value("name") for post in rig.site.accepted()] == [""]

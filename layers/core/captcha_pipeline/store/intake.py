@@ -28,13 +28,13 @@ _REJECTED = "SELECT message_id FROM captcha_rejections WHERE message_id = ANY(%s
 
 def claim(tx: Transaction, message: Message, delivery: Delivery, slot: Slot, may_start: bool) -> Claim | Outcome:
     """`slot` is new for each delivery, which lets a repeat of this step recognise its own commit."""
-    message = _as_stored(tx, message)
-    job = tx.settings.with_defaults(message.job)
-    target = tx.settings.target_name(Url.parse(job.pageurl)) or ""
+    target = tx.settings.target_name(Url.parse(message.job.pageurl)) or ""
     tx.lock_admission()
-    rejected, locking = tx.defer(_REJECTED, [[delivery.message_id]]), records.Locking(tx, job.job_id)
+    rejected, locking = tx.defer(_REJECTED, [[delivery.message_id]]), records.Locking(tx, message.job.job_id)
     reading = BacklogReading(tx, [target]) if may_start else None
     record = locking.get()
+    message = _as_stored(tx, record, message)
+    job = tx.settings.with_defaults(message.job)
     if record and record.slot_id == slot.id and record.state is State.SOLVING:
         return Claim(job, delivery, record, slot)
     record, meaning = arrival.receive(record, message, delivery, tx.moment, was_rejected=bool(rejected.rows))
@@ -67,8 +67,8 @@ def take_in(tx: Transaction, batch: Sequence[tuple[Message, Job, Delivery]], tar
     opened: dict[str, Job] = {}
     outcomes: list[Outcome] = []
     for arrived, job, delivery in batch:
-        message = _as_stored(tx, arrived)
         before, at = changed.get(job.job_id) or known.get(job.job_id), tx.moment
+        message = _as_stored(tx, before, arrived)
         if before and before.state.ended and job.job_id in changed:  # each end is recorded with what it ended with
             records.keep_bodies(tx, opened.values())
             records.save(tx, *changed.values())
@@ -123,15 +123,19 @@ def reject(
         log.warning("message rejected", extra=about)
 
 
-def _as_stored(tx: Transaction, message: Message) -> Message:
-    """A wake from before 0.2 has false for a field that is to be left out. Its hash is the same, but its job knows."""
-    if message.wake is None or False not in message.job.fields.values():
+def _as_stored(tx: Transaction, record: Record | None, message: Message) -> Message:
+    """A field's false and null have one hash, but post differently. Only a sender who reopens a job may swap them.
+
+    A wake from before 0.2 has false for both.
+    """
+    may_differ = any(value is None or value is False for value in message.job.fields.values())
+    if not (may_differ and record and record.content_hash == message.job.content_hash):
         return message
-    rows = tx.fetch(
-        "SELECT body FROM captcha_bodies JOIN captcha_jobs USING (job_id) WHERE job_id = %s AND content_hash = %s",
-        [message.job.job_id, message.job.content_hash],
-    )
-    return message._replace(job=parse_stored(rows[0]["body"])) if rows else message
+    if record.state is State.FAILED and message.wake is None:
+        return message
+    rows = tx.fetch("SELECT body FROM captcha_bodies WHERE job_id = %s", [record.job_id])
+    stored = parse_stored(rows[0]["body"]) if rows else message.job
+    return message._replace(job=stored) if stored.content_hash == record.content_hash else message
 
 
 def _turn_away(tx: Transaction, job: Job, delivery: Delivery, meaning: Arrival) -> Outcome | None:
