@@ -83,8 +83,10 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_examples_of_settings_load():
-    examples = [block for page in PAGES for block in blocks(page, "toml")]
-    assert len([Settings.model_validate(tomllib.loads(block)) for block in examples]) >= 3
+    """An example without a target adds to the first on its page."""
+    pages = [[tomllib.loads(block) for block in blocks(page, "toml")] for page in PAGES]
+    examples = [{"targets": page[0].get("targets", {})} | example for page in pages for example in page]
+    assert len([Settings.model_validate(example) for example in examples]) >= 3
 
 
 def test_the_python_examples_run(rig):
