@@ -6,8 +6,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler
-from socketserver import ThreadingTCPServer
+from socketserver import StreamRequestHandler, ThreadingTCPServer
 from typing import Any
 
 from captcha_pipeline_testing.simulators.wire import Request, read_request
@@ -37,7 +36,7 @@ class Listener:
         if not (thread := self._accepting):
             return
         self._accepting = None
-        with socket.create_connection(("127.0.0.1", self.port)):  # `shutdown` would wait for the server's next poll
+        with socket.create_connection(("127.0.0.1", self.port)):  # ends the wait for a connection
             thread.join()
         self._server.server_close()
         if sys.platform == "linux":  # keeps the port ours; elsewhere a bound port hangs a client instead of refusing it
@@ -54,7 +53,8 @@ class Listener:
 
     def _accept(self) -> None:
         while self._accepting:
-            self._server.handle_request()
+            with suppress(ConnectionError):  # the client has left already
+                self._server.process_request(*self._server.get_request())
 
 
 class _Server(ThreadingTCPServer):
@@ -87,14 +87,9 @@ class _Server(ThreadingTCPServer):
             raise
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(StreamRequestHandler):
     server: _Server
 
-    def do_GET(self) -> None:
-        if request := read_request(self):
+    def handle(self) -> None:
+        if request := read_request(self.rfile):
             self.server.listener.serve(request, self.connection)
-
-    do_HEAD = do_POST = do_GET  # noqa: N815
-
-    def log_message(self, *_: Any) -> None:
-        pass

@@ -1,13 +1,17 @@
-"""A request as the simulators keep it, and a reply as they write it: one of each for a connection."""
+"""A request as the simulators keep it, and a reply as they write it: one of each for a connection.
+
+The benchmarks share a machine with the simulators. `http.server`'s parser of headers and Werkzeug's of multipart bodies
+would double what a call to the provider costs, so a head and a body of plain texts are read here.
+"""
 
 import json
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from http.client import responses
-from http.server import BaseHTTPRequestHandler
-from io import BytesIO
+from io import BufferedIOBase, BytesIO
 from typing import IO, cast
 from urllib.parse import parse_qs
 
@@ -17,6 +21,7 @@ from werkzeug.serving import DechunkedInput
 
 _LARGEST_FILE_KEPT = 1_000_000  # requests stay on record
 _MULTIPART = FormDataParser(stream_factory=lambda *_, **__: BytesIO())
+_TEXT_PART = re.compile(rb'\r\nContent-Disposition: form-data; name="([\w-]+)"\r\n\r\n(.*)', re.DOTALL)
 
 Fields = dict[str, list[str]]
 Files = dict[str, list[tuple[str, str]]]  # by control: each file's name and SHA-256
@@ -69,17 +74,25 @@ class Response:
         return self.head(len(content)) + b"\r\n" + content
 
 
-def read_request(handler: BaseHTTPRequestHandler) -> Request | None:
+def read_request(stream: BufferedIOBase) -> Request | None:
     """None if the client left before its request was whole."""
-    headers = {name.title(): value for name, value in handler.headers.items()}
-    if headers.get("Transfer-Encoding") == "chunked":  # what Node and Java send when their caller states no length
-        body = DechunkedInput(cast(IO[bytes], handler.rfile)).readall()
-    elif len(body := handler.rfile.read(length := int(headers.get("Content-Length", 0)))) < length:
+    if len(words := stream.readline().decode("latin-1").split()) != 3:
         return None
-    path, _, query = handler.path.partition("?")
+    method, address, _ = words
+    headers = {}
+    while (line := stream.readline()).strip():
+        name, _, value = line.decode("latin-1").partition(":")
+        headers[name.title()] = value.strip()
+    if not line:
+        return None
+    if headers.get("Transfer-Encoding") == "chunked":  # what Node and Java send when their caller states no length
+        body = DechunkedInput(cast(IO[bytes], stream)).readall()
+    elif len(body := stream.read(length := int(headers.get("Content-Length", 0)))) < length:
+        return None
+    path, _, query = address.partition("?")
     fields, files = _decode(body, headers.get("Content-Type", ""))
     parameters = parse_qs(query, keep_blank_values=True)
-    return Request(handler.command, path, parameters, headers, fields, time.monotonic(), files)
+    return Request(method, path, parameters, headers, fields, time.monotonic(), files)
 
 
 def _json_fields(body: bytes) -> Fields:
@@ -96,8 +109,14 @@ def _decode(body: bytes, content_type: str) -> tuple[Fields, Files]:
     if not content_type.startswith("multipart/form-data"):
         return parse_qs(body.decode(errors="replace"), keep_blank_values=True), {}
     mimetype, options = parse_options_header(content_type)
+    parts = (b"\r\n" + body).split(f"\r\n--{options.get('boundary')}".encode())[1:-1]
+    fields: Fields = {}
+    if len(plain := [found for part in parts if (found := _TEXT_PART.match(part))]) == len(parts):
+        for found in plain:
+            fields.setdefault(found[1].decode(), []).append(found[2].decode(errors="replace"))
+        return fields, {}
     _, texts, uploads = _MULTIPART.parse(BytesIO(body), mimetype, len(body), options)
-    fields: Fields = texts.to_dict(flat=False)
+    fields = texts.to_dict(flat=False)
     files: Files = {}
     for name, upload in uploads.items(multi=True):
         content = upload.read()
