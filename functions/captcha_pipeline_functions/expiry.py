@@ -8,6 +8,7 @@ import boto3
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from captcha_pipeline.base.deadline import Deadline
+from captcha_pipeline.config import Settings
 from captcha_pipeline.model.job import parse_stored
 from captcha_pipeline.model.retention import FILES_KEPT, UNNEEDED_TAG
 from captcha_pipeline.store import Store, bodies
@@ -20,7 +21,8 @@ def handler(event: Any, context: LambdaContext) -> dict[str, int]:
     """A younger file may belong to a message that is still in a queue, where the database cannot see it."""
     deadline = Deadline.after(wiring.seconds_left(context) * 0.9)
     bucket, s3 = os.environ["ATTACHMENTS_BUCKET"], boto3.client("s3")
-    needed, cutoff = _needed_keys(wiring.reading_pipeline().store, deadline), datetime.now(UTC) - FILES_KEPT
+    pipeline, cutoff = wiring.reading_pipeline(), datetime.now(UTC) - FILES_KEPT
+    needed = _keys_of_jobs(pipeline.store, deadline) | _keys_of_checks(pipeline.settings)
     tags: Any = {"TagSet": [{"Key": key, "Value": value} for key, value in UNNEEDED_TAG.items()]}
     marked = 0
     for page in s3.get_paginator("list_objects_v2").paginate(Bucket=bucket):
@@ -33,7 +35,11 @@ def handler(event: Any, context: LambdaContext) -> dict[str, int]:
     return {"marked": marked}
 
 
-def _needed_keys(store: Store, deadline: Deadline) -> set[str]:
+def _keys_of_checks(settings: Settings) -> set[str]:
+    return {key for check in settings.checks.values() for files in check.files.values() for key in keys_of(*files)}
+
+
+def _keys_of_jobs(store: Store, deadline: Deadline) -> set[str]:
     """A job's message is stored for exactly as long as the job can still run."""
     needed, after = set[str](), ""
     while page := store.run(deadline, bodies.with_files, after):

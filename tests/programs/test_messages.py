@@ -56,7 +56,7 @@ def test_what_is_refused_on_arrival_still_runs_if_it_was_stored(keys, advice):
 def test_a_stored_rejection_gets_its_own_kind(rig):
     old_event = {"job_id": "b", "state": "rejected", "reason": "malformed", "message_id": "m", "attempts": 0}
     rig.sql("INSERT INTO captcha_events (kind, detail) VALUES ('Job ended', %s)", json.dumps(old_event))
-    rig.sql("DROP TABLE captcha_discards, captcha_restores")
+    rig.sql("DROP TABLE captcha_discards, captcha_restores, captcha_restore_checks")
     rig.sql(files("captcha_pipeline").joinpath("migrations/0011_programs.sql").read_text())
     [event] = rig.operate("events")["events"]
     assert (event["kind"], event["job_id"], event["message_id"], "state" in event) == (

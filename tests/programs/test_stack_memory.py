@@ -10,6 +10,7 @@ import pytest
 from captcha_pipeline_client import Client, File
 from captcha_pipeline_functions import admin, expiry, sweeper, wiring
 from captcha_pipeline_testing.simulators import Code, Reset
+from tests.support.rig import to_toml
 
 LOSE_EVERYTHING = """TRUNCATE captcha_jobs, captcha_bodies, captcha_results, captcha_history, captcha_events CASCADE;
                      ALTER SEQUENCE captcha_event_ids RESTART"""
@@ -64,6 +65,28 @@ def test_a_worker_that_cannot_read_the_latest_event_posts_nothing(guarded):
     assert guarded.rig.site.requests() == []
 
 
+@pytest.mark.parametrize(
+    ("since_the_sweep", "asks"),
+    [
+        ("SELECT 1", False),
+        ("UPDATE captcha_restore_checks SET at = at - interval '5 minutes'", True),
+        ("UPDATE captcha_restore_checks SET host = 'another stack'", True),
+        ("CLUSTER captcha_events USING captcha_events_pkey", True),  # into a new file, as when a dump is loaded
+    ],
+)
+def test_a_cold_worker_asks_parameter_store_unless_its_database_was_just_checked(guarded, since_the_sweep, asks):
+    sweeper.handler({}, guarded.context())
+    boto3.client("ssm").delete_parameter(Name=guarded.name)
+    with psycopg.connect(guarded.rig.conninfo) as connection:
+        connection.execute(since_the_sweep)
+    wiring.database().close()
+    for built in (wiring.database, wiring.restore_guard, wiring.pipeline, wiring.publisher):
+        built.cache_clear()
+    guarded.send(guarded.rig.site.job())
+    guarded.invoke_once()
+    assert len(guarded.rig.site.posts()) == (0 if asks else 1)
+
+
 def test_an_old_file_is_let_go_only_once_no_job_can_use_it(stack, monkeypatch):
     def unneeded():
         expiry.handler({}, stack.context())
@@ -83,3 +106,15 @@ def test_an_old_file_is_let_go_only_once_no_job_can_use_it(stack, monkeypatch):
     assert (tuple(client.get(name).state for name in names), unneeded()) == (names, [])
     monkeypatch.setattr(expiry, "FILES_KEPT", timedelta(days=-1))
     assert unneeded() == ["succeeded"]
+
+
+def test_a_checks_file_is_kept_between_its_runs(stack, monkeypatch, tmp_path):
+    s3, rig = boto3.client("s3"), stack.rig
+    check = {"every": "1d", "pageurl": rig.site.job()["pageurl"], "files": {"scan": "checks/scan.pdf"}}
+    (tmp_path / "pipeline.toml").write_text(to_toml(rig.table | {"checks": {"upload": check}}))
+    keys = ("checks/scan.pdf", "other.pdf")
+    for key in keys:
+        s3.put_object(Bucket=stack.bucket, Key=key, Body=b"%PDF")
+    monkeypatch.setattr(expiry, "FILES_KEPT", timedelta(days=-1))
+    expiry.handler({}, stack.context())
+    assert [key for key in keys if s3.get_object_tagging(Bucket=stack.bucket, Key=key)["TagSet"]] == ["other.pdf"]

@@ -29,3 +29,12 @@ CREATE TABLE captcha_restores (
     found_event_id bigint NOT NULL,
     at timestamptz NOT NULL DEFAULT clock_timestamp()
 );
+
+-- A stack's latest comparison of this database with the event that it had seen. `incarnation` names the server's run and
+-- the table's file, so the row does not hold for a copy.
+CREATE TABLE captcha_restore_checks (
+    host text PRIMARY KEY,
+    incarnation text NOT NULL,
+    seen_event_id bigint NOT NULL,
+    at timestamptz NOT NULL
+);

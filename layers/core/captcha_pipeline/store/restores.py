@@ -17,6 +17,9 @@ BEHIND = (
 _ID_GAP = 1_000_000  # past the events that came after the host last looked, so that no subscriber sees an id twice
 _LATEST = """SELECT greatest((SELECT max(event_id) FROM captcha_events), (SELECT through FROM captcha_events_pruned),
                              (SELECT max(seen_event_id) FROM captcha_restores)) AS id"""
+# A snapshot or a replica is another run of a server, and a dump is loaded into other files.
+_INCARNATION = "concat_ws(' ', extract(epoch FROM pg_postmaster_start_time()), pg_relation_filepath('captcha_events'))"
+_CHECK_HOLDS = "150 seconds"  # two sweeps. A host that has gone on with another database no longer renews it
 
 
 def latest_event_id(connection: Connection) -> int:
@@ -42,3 +45,22 @@ def pause_if_behind(connection: Connection, seen: int) -> bool:
         )
     connection.execute("COMMIT")
     return is_news
+
+
+def note_check(connection: Connection, host: str, seen: int) -> None:
+    """After `pause_if_behind` on this connection, so that the host's other processes need not repeat it."""
+    connection.execute(
+        f"""INSERT INTO captcha_restore_checks VALUES (%s, {_INCARNATION}, %s, now()) ON CONFLICT (host) DO UPDATE
+            SET incarnation = excluded.incarnation, seen_event_id = excluded.seen_event_id, at = excluded.at""",
+        [host, seen],
+    )
+
+
+def recently_checked_against(connection: Connection, host: str) -> int | None:
+    """The event that the host has just compared this very database with, or None if it has not."""
+    checks = connection.execute(
+        f"""SELECT seen_event_id FROM captcha_restore_checks
+            WHERE host = %s AND incarnation = {_INCARNATION} AND at > now() - interval '{_CHECK_HOLDS}'""",
+        [host],
+    ).fetchall()
+    return int(checks[0]["seen_event_id"]) if checks else None
