@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline_functions.check_metrics import publish_checks
@@ -63,6 +64,38 @@ def test_words_that_differ_in_a_number_are_one_cause_and_one_odd_run_is_none(mak
     assert watch.webhook.incidents() == ["opened site: contact"]
 
 
+def test_a_form_that_keeps_relapsing_stays_in_its_third_incident_until_it_is_steady(make_watch):
+    opened, closed = "opened site: contact", "closed site: contact"
+    watch = make_watch({"contact": ONE_FAILURE})
+    for _ in range(5):
+        watch.site.inject("page", Status(502))
+        watch.intervals(2)
+    watch.intervals(2)
+    assert watch.webhook.incidents() == [opened, closed, opened, closed, opened]
+    assert ["stays open" in notice["text"] for notice in watch.webhook.accepted[::2]] == [False, False, True]
+    watch.intervals()
+    watch.site.inject("page", Status(502))
+    watch.intervals(2)
+    assert watch.webhook.incidents()[5:] == [closed, opened, closed]
+
+
+def test_a_check_whose_worker_died_during_a_run_names_the_worker(make_watch):
+    watch = make_watch({"contact": {}})
+    held = watch.site.hold("post")
+    watch.pipeline.sweep()
+    with ThreadPoolExecutor(1) as worker:
+        worker.submit(watch.pipeline.run_next)
+        watch.rig.wait_for(watch.site.posts)
+        watch.rig.pass_time(INTERVAL * 4)
+        check = watch.check("contact")
+        held.release()
+    assert (check["status"], check["reason"], "Is its worker still running?" in check["detail"]) == (
+        "stale",
+        None,
+        True,
+    )
+
+
 def test_a_check_that_is_removed_while_down_closes_its_incident(make_watch):
     watch = make_watch({"about": {}, "contact": ONE_FAILURE})
     watch.site.inject("post", Refuse(), path=watch.path("contact"))
@@ -71,6 +104,7 @@ def test_a_check_that_is_removed_while_down_closes_its_incident(make_watch):
     watch.intervals(4)
     assert watch.webhook.incidents() == ["opened site: contact", "closed site: contact"]
     assert "No longer in the settings: `contact`" in watch.webhook.accepted[1]["text"]
+    assert "though no run has passed" in watch.webhook.accepted[1]["text"]
 
 
 def test_on_aws_one_cause_rings_one_alarm_and_a_quiet_check_gives_its_alarm_no_value(make_watch, capsys):

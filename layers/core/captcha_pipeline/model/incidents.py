@@ -32,6 +32,7 @@ class IncidentCheck(BaseModel):
     reason: str | None = None
     detail: str | None = None
     site_message: str | None = None
+    flaps: bool = False  # it keeps going down, so one pass does not take it out of the incident
     ended_at: datetime | None = None
     outcome: Literal["passed", "failed", "inconclusive", "removed"] | None = None  # of the run with which it left
 

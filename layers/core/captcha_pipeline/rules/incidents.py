@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from hashlib import sha256
-from itertools import takewhile
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from captcha_pipeline.config.check_settings import Check
@@ -37,6 +37,8 @@ _PAGE_OUTAGE = re.compile(r"did not load|answered 5\d\d")
 # An address, and any word with a digit but an HTTP status: times, counts and ids differ from run to run.
 _INCIDENTAL = re.compile(r"https?://\S+|(?<!\S)(?![1-5]\d\d\W?(?!\S))\S*\d\S*")
 _GATHERING = 0.9  # of an interval. The rest is left for the sweep that sends the notice
+STEADY_PASSES = 4  # in a row, to end the incident of a check that flaps
+_FLAPS = 3  # times down, with no steady spell between them
 
 
 def gist(*texts: str | None) -> str:
@@ -72,6 +74,21 @@ def causes_after_failure(causes: set[Cause], health: Health, check: Check, runs:
     if health.status is not Status.DOWN or (at_the_site and earlier[:1] != [latest]):
         return at_the_site
     return {cause for cause in at_the_site if cause.fault != OUTAGE} | {latest}
+
+
+def is_flapping(check: Check, runs: Sequence[Run]) -> bool:
+    """Whether it keeps going down and coming back. Its incident then outlasts a pass, or each relapse would page again.
+
+    `runs` are the latest, newest first.
+    """
+    results = [run.result for run in runs if run.result in (Result.PASSED, Result.FAILED) and not run.paused]
+    times_down = 0
+    for result, streak in groupby(results):
+        length = len(list(streak))
+        if result is Result.PASSED and length >= STEADY_PASSES:
+            break
+        times_down += result is Result.FAILED and length >= check.failures_before_alarm
+    return times_down >= _FLAPS
 
 
 def is_recent(run: Run, check: Check, now: datetime) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from captcha_pipeline.base.durations import duration_text
 from captcha_pipeline.model.incidents import Blame, Incident, IncidentCheck
-from captcha_pipeline.rules.incidents import gist
+from captcha_pipeline.rules.incidents import STEADY_PASSES, gist
 
 _MOST_NAMES = 12
 _MOST_CAUSES = 4
@@ -24,13 +24,20 @@ def opening(incident: Incident) -> dict[str, Any]:
     lines = [f"{incident.title}, since {_moment(incident.since)}."]
     if incident.cause is not Blame.SITE:
         lines[0] += " The forms may well work, but no run could tell."
-    lines += [*_causes(incident.checks), f"More: `captcha-pipeline checks {first.name}`"]
-    return _notice(incident, "opened", lines, first.model_dump(exclude={"ended_at", "outcome"}))
+    lines += _causes(incident.checks)
+    if flapping := [check for check in incident.checks if check.flaps]:
+        lines.append(
+            f"Down again and again: {_names(flapping)}. This stays open until {STEADY_PASSES} runs in a row pass."
+        )
+    lines.append(f"More: `captcha-pipeline checks {first.name}`")
+    return _notice(incident, "opened", lines, first.model_dump(exclude={"ended_at", "outcome", "flaps"}))
 
 
 def closing(incident: Incident) -> dict[str, Any]:
     recovered = [check for check in incident.checks if check.outcome == "passed"]
-    lines = [f"Over after {duration_text(incident.seconds)}. {incident.title}, since {_moment(incident.since)}."]
+    lasted = duration_text(incident.seconds)
+    ending = f"Over after {lasted}" if recovered else f"Closed after {lasted}, though no run has passed"
+    lines = [f"{ending}. {incident.title}, since {_moment(incident.since)}."]
     for outcome, label in {"passed": "Up again", **_NOT_RECOVERED}.items():
         if checks := [check for check in incident.checks if check.outcome == outcome]:
             lines.append(f"{label}: {_names(checks)}")

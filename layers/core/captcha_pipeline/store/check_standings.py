@@ -20,6 +20,7 @@ from captcha_pipeline.store.transaction import Transaction
 
 RECENT_RUNS = 20
 NO_RUN = "no run was started. Is a worker or sweeper running?"
+UNENDED_RUN = "a run began, and has not ended. Is its worker still running?"
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,8 @@ def explain_by(health: Health, run: Run | None) -> dict[str, Any]:
     facts = {key: run and getattr(run, key) for key in ("run_id", "reason", "step", "detail", "site_message")}
     if health.status is Status.STALE and not run:
         facts["detail"] = NO_RUN
+    elif health.status is Status.STALE and run and not run.result and not run.detail:
+        facts |= {"reason": None, "detail": UNENDED_RUN}  # its own reason, such as `solved`, names no cause
     return {"status": health.status, "since": health.since, **facts}
 
 

@@ -14,7 +14,8 @@ from captcha_pipeline.store import check_runs
 from captcha_pipeline.store.check_standings import Standing, explain_by, recent_runs
 from captcha_pipeline.store.transaction import Transaction
 
-_LEAVE = "UPDATE captcha_incident_checks SET ended_at = %s, outcome = %s WHERE name = %s AND ended_at IS NULL"
+_LEAVE = """UPDATE captcha_incident_checks SET ended_at = %s, outcome = %s
+            WHERE name = %s AND incident_id = %s AND ended_at IS NULL"""
 
 
 def follow(tx: Transaction, standing: Standing, health: Health, *, is_paused: bool) -> None:
@@ -22,7 +23,7 @@ def follow(tx: Transaction, standing: Standing, health: Health, *, is_paused: bo
     run = standing.ended_run
     result = run.result if run and not run.paused else None
     if run and result is Result.PASSED:
-        tx.queue(_LEAVE, [run.ended_at, result, standing.name])
+        _after_pass(tx, standing, run)
     elif run and result is Result.FAILED:
         _after_failure(tx, standing, run)
     # A stale check keeps that status through a first failed run, but is then no longer overdue.
@@ -33,16 +34,26 @@ def follow(tx: Transaction, standing: Standing, health: Health, *, is_paused: bo
         _while_stale(tx, standing, health)
 
 
+def _after_pass(tx: Transaction, standing: Standing, run: Run) -> None:
+    if not (causes := _causes(tx, standing.name)):
+        return
+    flaps = incidents.is_flapping(standing.check, recent_runs(tx, [standing])[standing.name])
+    for cause, incident_id in causes.items():
+        if not (flaps and cause.blame is Blame.SITE):
+            tx.queue(_LEAVE, [run.ended_at, Result.PASSED, standing.name, incident_id])
+
+
 def _after_failure(tx: Transaction, standing: Standing, run: Run) -> None:
     health, causes = standing.counted, _causes(tx, standing.name)
     runs = recent_runs(tx, [standing])[standing.name]
     now_has = incidents.causes_after_failure(set(causes), health, standing.check, runs)
     for cause in causes.keys() - now_has:
-        tx.queue(f"{_LEAVE} AND incident_id = %s", [run.started_at, Result.FAILED, standing.name, causes[cause]])
+        tx.queue(_LEAVE, [run.started_at, Result.FAILED, standing.name, causes[cause]])
     is_first_cause = not any(cause.blame is Blame.SITE for cause in causes)
+    flaps = incidents.is_flapping(standing.check, runs)
     for cause in now_has - causes.keys():
         since = health.since if is_first_cause else run.started_at
-        _join(tx, standing, cause, health, run, since, last_sound_at=health.passed_at)
+        _join(tx, standing, cause, health, run, since, last_sound_at=health.passed_at, flaps=flaps)
 
 
 def _while_stale(tx: Transaction, standing: Standing, health: Health) -> None:
@@ -54,7 +65,7 @@ def _while_stale(tx: Transaction, standing: Standing, health: Health) -> None:
     latest = incidents.cause_of_staleness(run, standing.check.site, provider_has_failed=has_failed)
     now_has = incidents.causes_while_stale(set(causes), latest)
     for cause in causes.keys() - now_has:
-        tx.queue(f"{_LEAVE} AND incident_id = %s", [tx.clock, Result.INCONCLUSIVE, standing.name, causes[cause]])
+        tx.queue(_LEAVE, [tx.clock, Result.INCONCLUSIVE, standing.name, causes[cause]])
     for cause in now_has - causes.keys():
         first_missed = intervals_after(standing.check, health.fresh_at, 1)
         _join(tx, standing, cause, health, run, first_missed, last_sound_at=health.fresh_at)
@@ -78,7 +89,9 @@ def _join(
     health: Health,
     run: Run | None,
     since: datetime,
+    *,
     last_sound_at: datetime | None,
+    flaps: bool = False,
 ) -> None:
     announce_by = tx.clock + incidents.longest_gathering(standing.check)
     latest = tx.fetch(
@@ -106,7 +119,7 @@ def _join(
     tx.queue_privately(
         """INSERT INTO captcha_incident_checks (incident_id, name, change) VALUES (%s, %s, %s)
            ON CONFLICT (incident_id, name) DO UPDATE SET change = excluded.change, ended_at = NULL, outcome = NULL""",
-        [incident_id, standing.name, to_json(change).decode()],
+        [incident_id, standing.name, to_json(change | {"flaps": flaps}).decode()],
     )
 
 
