@@ -61,6 +61,42 @@ def test_wait_does_not_return_the_failure_that_a_message_on_its_way_will_end(sta
     assert caught.value.outcome == client.wait(sent) == client.wait("a")
 
 
+def test_wait_ends_for_a_message_that_is_never_recorded_under_its_own_id(stack):
+    def dead_lettered(job_id, **keys):
+        """As after a long outage of the database, two hours ago."""
+        sent = client.send(site.job(job_id, **keys))
+        [message] = stack.sqs.receive_message(QueueUrl=stack.queue_url)["Messages"]
+        stack.sqs.delete_message(QueueUrl=stack.queue_url, ReceiptHandle=message["ReceiptHandle"])
+        return sent._replace(at=sent.at - 7200)
+
+    def redrive(job_id, **keys):
+        stack.send(site.job(job_id, **keys))
+        stack.drain()
+
+    site, client = stack.rig.site, Client.for_stack(stack.name)
+    stack.rig.provider.inject("submit", Code("ERROR_GOOGLEKEY"), job_id="fails")
+    sent = dead_lettered("fails")
+    assert client.get(sent).state == "waiting"
+    redrive("fails")
+    assert client.wait(json.loads(json.dumps(sent)), timeout=0).state == "failed"
+    assert client.get("fails").state == "waiting"  # for a young message, that failure may be an earlier copy's
+
+    redrive("filed")
+    sent = dead_lettered("filed", fields={"name": "Another"})
+    redrive("filed", fields={"name": "Another"})
+    with pytest.raises(Rejected, match="conflict"):
+        client.wait(sent, timeout=0)
+
+    sent = dead_lettered("lost")
+    with pytest.raises(Rejected, match="expired"):
+        client.wait(sent._replace(at=sent.at - 14 * 86400), timeout=0)
+    letter = {"message_id": sent.message_id, "job_id": "lost", "reason": "unrecorded"}
+    admin.handler({"action": "record_discards", "letters": [letter], "by": "ops"}, stack.context())
+    with pytest.raises(Rejected, match="ops deleted it"):
+        client.wait("lost", timeout=0)
+    assert client.get("lost") is None
+
+
 def test_entries_that_sqs_refuses_under_a_200_are_sent_again_and_then_reported(stack):
     def reply(taken, refused):
         return {

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import pytest
 
-from captcha_pipeline_client import Client, File, InvalidJob, JobEnded, MessageRejected, NotEnded, Rejected
+from captcha_pipeline_client import Client, File, InvalidJob, JobEnded, MessageRejected, NotEnded, Rejected, UserError
 from captcha_pipeline_testing.plugin import _captcha_pipeline_databases, captcha_pipeline
 
 __all__ = ["_captcha_pipeline_databases", "captcha_pipeline"]
@@ -85,7 +85,36 @@ def test_one_bad_job_keeps_them_all_back(captcha_pipeline, tmp_path):
             captcha_pipeline.client.send([job(captcha_pipeline, "a"), job(captcha_pipeline, "b") | mistake])
     with pytest.raises(InvalidJob, match="Do not encode it first"):
         captcha_pipeline.client.send('{"job_id": "a"}')
+    with pytest.raises(InvalidJob, match="should be a dict, not object"):
+        captcha_pipeline.client.send(object())
+    with pytest.raises(InvalidJob, match=r"^the message is an SNS notification"):
+        captcha_pipeline.client.send({"Type": "Notification", "Message": "{}"})
+    with pytest.raises(UserError, match="cannot be a job's id"):
+        captcha_pipeline.client.get("")
     assert captcha_pipeline.client.get("a") is None
+
+
+def test_a_forked_process_has_connections_of_its_own(captcha_pipeline):
+    captcha_pipeline.client.send([job(captcha_pipeline, "parent"), job(captcha_pipeline, "child")])
+    program = """if True:
+        import datetime, os, sys
+        from captcha_pipeline.base.deadline import Deadline
+        from captcha_pipeline_client import Client
+
+        def backend():
+            return client._reader()._database.run(lambda connection: connection.info.backend_pid, Deadline.after(5))
+
+        client = Client.for_database(sys.argv[1])
+        client.wait("parent", timeout=None)
+        parents = backend()
+        if not os.fork():
+            print(client.wait("child", timeout=datetime.timedelta(minutes=1)).job_id, backend() != parents, flush=True)
+            client.close()
+            os._exit(0)
+        os.wait()
+        print(client.get("parent").job_id, backend() == parents)"""
+    printed = subprocess.check_output([sys.executable, "-c", program, captcha_pipeline.database_url], text=True)
+    assert printed.splitlines() == ["child True", "parent True"]
 
 
 def test_the_plugin_costs_a_run_that_does_not_use_it_no_import():

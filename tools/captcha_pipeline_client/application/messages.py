@@ -14,6 +14,7 @@ from uuid import UUID
 from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.base.validation import Problem, printable
 from captcha_pipeline.model.attachments import MAX_ATTACHED_BYTES, FileTooLarge
+from captcha_pipeline.model.envelopes import envelope_of
 from captcha_pipeline.model.job import InvalidJob, Job, parse_job
 
 JobData = Mapping[str, Any] | Job
@@ -56,6 +57,8 @@ def make_job(data: JobData, store: FileStore | None) -> tuple[Job, list[Upload]]
         return data, []
     if not isinstance(data, Mapping):
         raise InvalidJob([Problem((), f"a job should be a dict, not {type(data).__name__}. Do not encode it first.")])
+    if envelope := envelope_of(data):
+        raise InvalidJob([Problem((), envelope.advice)])
     message = {key: value if key == "files" else plain(value) for key, value in data.items()}
     uploads = _Uploads(store, message.get("job_id"))
     if isinstance(files := message.get("files"), Mapping):

@@ -13,6 +13,7 @@ class Sent(NamedTuple):
     job_id: str
     message_id: str
     content_hash: str
+    at: float  # when it was sent, as time.time() gives it
 
 
 class Rejected(Exception):

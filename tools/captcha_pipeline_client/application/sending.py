@@ -1,5 +1,6 @@
 """`Client.send`: every job is checked before the first one leaves."""
 
+import time
 from collections.abc import Iterable
 
 from captcha_pipeline.base.errors import UserError
@@ -33,9 +34,10 @@ class Sender:
             assert links.files
             upload.put_in(links.files)
         sent: dict[str, Sent] = {}
+        started = time.time()
         try:
             for job_id, message_id in links.queue.send(jobs.values(), self._target_of):
-                sent[job_id] = Sent(job_id, message_id, jobs[job_id].content_hash)
+                sent[job_id] = Sent(job_id, message_id, jobs[job_id].content_hash, started)
                 latest_sent.add(links.name, sent[job_id])
         except UserError as error:
             text = f"{error}\n{len(sent)} of {len(jobs)} jobs were sent. It is safe to send them all again."

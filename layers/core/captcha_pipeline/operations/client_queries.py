@@ -1,19 +1,24 @@
 """What an application's client asks: how its job ended, and which target a page belongs to."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
+from psycopg.rows import DictRow
 from pydantic import Field
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.model.job import JobId, UrlText
-from captcha_pipeline.model.states import State
+from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.operations.operation import Answer, Query
 from captcha_pipeline.store import outcomes
 
 MAX_PAGES = 250
+# SQS gives a redriven message a new id, so one that a long outage sent to the DLQ is never recorded under its own.
+# After this long, what has happened to its job since it was sent is taken for its doing.
+_OVERDUE = timedelta(hours=1)
+_LONGEST_IN_A_QUEUE = timedelta(days=14)
 
 
 class Outcome(Answer):
@@ -61,19 +66,44 @@ class ShowOutcome(Query[OutcomeReport]):
     job_id: JobId
     message_id: JobId | None = None
     content_hash: JobId | None = None
+    sent_seconds_ago: float = Field(default=0, ge=0, le=1e10)  # an age, since the client's clock is not the database's
 
     def perform(self, pipeline: Context, deadline: Deadline) -> OutcomeReport:
-        job, rejection = pipeline.store.run(deadline, outcomes.read, self.job_id, self.message_id)
+        age = timedelta(seconds=self.sent_seconds_ago)
+        rows = pipeline.store.run(deadline, outcomes.read, self.job_id, self.message_id, age)
+        job = rows.job
         outcome = Outcome.model_validate(job | {"target": job["target"] or None}) if job else None
-        refusal = Refusal(**rejection) if rejection else None
-        if job is None or self.message_id is None:
-            return OutcomeReport(outcome=outcome, is_current=job is not None, rejection=None if job else refusal)
-        has_arrived = self.message_id in job["seen"]
-        if job["content_hash"] != self.content_hash:  # if it has arrived, a later message has corrected it
-            return OutcomeReport(outcome=outcome, is_current=has_arrived and not refusal, rejection=refusal)
-        # Only a failed job is reopened by the same content. A rejected message may since have been redriven.
-        is_current = job["state"] != State.FAILED or has_arrived or refusal is not None
-        return OutcomeReport(outcome=outcome, is_current=is_current, rejection=None)
+        if self.message_id is None:
+            refusal = _refusal(rows.latest_rejection)
+            return OutcomeReport(outcome=outcome, is_current=job is not None, rejection=refusal)
+        has_arrived = job is not None and self.message_id in job["seen"]
+        if job and job["content_hash"] == self.content_hash:
+            # Only a failed job is reopened by the same content. A rejected message may since have been redriven.
+            may_reopen = job["state"] == State.FAILED and not (has_arrived or rows.rejection)
+            was_redriven = age > _OVERDUE and job["opened_at"] > rows.sent_at
+            if not may_reopen or was_redriven:
+                return OutcomeReport(outcome=outcome, is_current=True, rejection=None)
+        elif has_arrived and not rows.rejection:  # a later message has corrected it
+            return OutcomeReport(outcome=outcome, is_current=True, rejection=None)
+        return OutcomeReport(outcome=outcome, is_current=False, rejection=self._why_no_job_came_of_it(rows, age))
+
+    def _why_no_job_came_of_it(self, rows: outcomes.Rows, age: timedelta) -> Refusal | None:
+        """None while the message may still be on its way."""
+        if rows.rejection:
+            return _refusal(rows.rejection)
+        if rows.discarded_by:
+            return Refusal(reason="discarded", detail=f"{rows.discarded_by} deleted it from the dead-letter queue")
+        if rows.job and self.content_hash in rows.job["replaced_hashes"]:
+            return Refusal(reason=Reason.REPLACED, detail="the job has been corrected, and this content was replaced")
+        if age > _OVERDUE and rows.latest_rejection:
+            return _refusal(rows.latest_rejection)
+        if age > _LONGEST_IN_A_QUEUE:
+            return Refusal(reason="expired", detail=f"no worker recorded it in {age.days} days. Send it again.")
+        return None
+
+
+def _refusal(row: DictRow | None) -> Refusal | None:
+    return Refusal(reason=row["reason"], detail=row["detail"]) if row else None
 
 
 class ShowCoverage(Query[Coverage]):
