@@ -31,6 +31,12 @@ class Invoke(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(json.dumps(answer).encode())
 
+    def do_GET(self):
+        """The account's settings."""
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"AccountLimit": {"UnreservedConcurrentExecutions": 900}}).encode())
+
     def log_message(self, *_):
         pass
 
@@ -43,7 +49,7 @@ def service_models():
 
 @pytest.fixture
 def stack(service_models, monkeypatch, request):
-    """The deployment, with its stack's `name` and `flags`, its `bucket`, and the `calls` of its functions."""
+    """The deployment, with its stack's `name`, `flags`, `bucket` and `topic`, and the `calls` of its functions."""
     monkeypatch.setattr("botocore.session.create_loader", lambda *_: service_models)
     monkeypatch.setattr(on_sqs, "POLL_SECONDS", 0)
     monkeypatch.setattr(sqs_queue, "PAUSES", (0, 0, 0))
@@ -52,6 +58,7 @@ def stack(service_models, monkeypatch, request):
     stack.flags = ("--stack", stack.name)
     boto3.client("s3").create_bucket(Bucket=stack.bucket)
     monkeypatch.setenv("ATTACHMENTS_BUCKET", stack.bucket)
+    stack.topic = boto3.client("sns").create_topic(Name=stack.name)["TopicArn"]
     outputs = {
         "QueueUrl": stack.queue_url,
         "DeadLetterQueueUrl": stack.dead_letter_url,
@@ -59,6 +66,7 @@ def stack(service_models, monkeypatch, request):
         "AdminFunction": "admin",
         "ReaderFunction": "reader",
         "AttachmentsBucket": stack.bucket,
+        "AlarmTopic": stack.topic,
     }
     template = {"Resources": {}, "Outputs": {key: {"Value": value} for key, value in outputs.items()}}
     boto3.client("cloudformation").create_stack(StackName=stack.name, TemplateBody=json.dumps(template))

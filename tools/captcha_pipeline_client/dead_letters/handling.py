@@ -4,10 +4,12 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import TypeVar
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.errors import UserError
+from captcha_pipeline.base.validation import printable
 from captcha_pipeline.model.job import InvalidJob, Message, parse_message
 from captcha_pipeline.operations.dead_letter_operations import (
     MAX_LETTERS,
@@ -19,7 +21,7 @@ from captcha_pipeline.operations.dead_letter_operations import (
 )
 from captcha_pipeline.operations.operation import Answer
 from captcha_pipeline_client.backends.backend import Backend
-from captcha_pipeline_client.dead_letters.letters import Letter, explain
+from captcha_pipeline_client.dead_letters.letters import REASONS, Letter, explain
 from captcha_pipeline_client.dead_letters.transport import DeadLetterQueue, Held, Scan
 
 T = TypeVar("T")
@@ -123,6 +125,9 @@ class DeadLetters:
 
 
 def _chooser(ids: Collection[str], reason: str | None) -> Callable[[Letter], bool]:
+    if reason and reason not in REASONS:
+        close = "".join(f" Did you mean {known}?" for known in get_close_matches(reason, REASONS, 1))
+        raise UserError(f"{printable(reason, 40)} is no reason for a dead letter.{close}")
     wanted = {ids} if isinstance(ids, str) else set(ids)
     return lambda letter: (
         (not wanted or letter.message_id in wanted or letter.job_id in wanted) and reason in (None, letter.reason)

@@ -14,6 +14,7 @@ from captcha_pipeline_client.dead_letters.transport import Held
 
 Helps = Literal["yes", "after_fix", "no"]
 UNRECORDED, SUPERSEDED = "unrecorded", "superseded"  # reasons that only a dead letter can have
+REASONS = (*Reason, UNRECORDED, SUPERSEDED)
 
 _PASSING_TROUBLE = {
     *(Reason.PAGE_ERROR, Reason.PROVIDER_ERROR, Reason.SUBMIT_UNKNOWN, Reason.UNSOLVABLE, Reason.SOLVE_TIMEOUT),
