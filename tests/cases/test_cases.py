@@ -23,7 +23,7 @@ CASES = [
     for name, case in tomllib.loads(file.read_text(encoding="utf-8")).items()
 ]
 CHECKS_OF_A_POST = {"post", "sent", "not_sent", "token_in", "bytes", "cookie"}
-CHECKS = {"state", "states", "reason", "detail", "posts", "solves", "stored", *CHECKS_OF_A_POST}
+CHECKS = {"state", "states", "reason", "detail", "posts", "solves", "stored", "provider_told", *CHECKS_OF_A_POST}
 
 
 class Ends(Listener):
@@ -81,6 +81,8 @@ def test_the_site_sees_what_the_case_expects(case, provider, migrated_conninfo, 
         assert last.state in expect["state"], last.detail
     assert last.reason == expect.get("reason", last.reason), last.detail
     assert expect.get("detail", "") in (last.detail or "")
+    if "provider_told" in expect:
+        assert provider.tasks()[-1].parameters["pageurl"] == expect["provider_told"]
     for key, seen in {"posts": site.posts, "solves": tokens, "stored": site.stored}.items():
         allowed = expect.get(key, len(seen))
         assert len(seen) in (allowed if isinstance(allowed, list) else [allowed]), key

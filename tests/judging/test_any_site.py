@@ -53,11 +53,11 @@ class DrawnSite:
         self.server, self.home, self.filings = server, f"/s{number}", 0
         self.stores, self.steps = chance.random() < 0.55, chance.choice([0, 0, 1, 2])
         self.step_status = chance.choice([200, 422])
-        self.status = chance.choice(STATUSES + (() if self.stores else BEFORE_ANY_APPLICATION[::2]))
+        self.status = chance.choice(STATUSES + ((429,) if self.stores else BEFORE_ANY_APPLICATION[::2]))
         own = ["/orders", "/orders/17"] * 2 if self.stores else []
         self.location = chance.choice(["/orders/new", "/orders/login", "/elsewhere", "/missing", *own])
         parts = chance.sample(NOISE, chance.randint(0, 3))
-        if self.stores and self.status in (400, 422):  # with the form, these two are a refusal
+        if self.stores and self.status in (400, 422, 429):  # with the form, these are a refusal
             parts = [part.replace("{form}", "") for part in parts]
         if chance.random() < 0.6:
             parts.append("<p class=done>It was successful.</p>" if self.stores else "<p class=bad>Try again.</p>")

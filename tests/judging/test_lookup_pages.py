@@ -44,6 +44,9 @@ def look(site, records, ref="R-1", row="<tr><td>{}<td>Received", **job):
         (["<b>R-1</b>0"], "R-1", UNCLEAR),
         (["R-1", "R-10"], "R-1", UNCLEAR),
         (["141"], "41", UNCLEAR),
+        (["41,000"], "41", UNCLEAR),
+        (["R-1\u2013B"], "R-1", UNCLEAR),
+        (["bo+ada@mail.test"], "ada@mail.test", UNCLEAR),
     ],
 )
 def test_a_value_inside_a_longer_one_proves_nothing(site, records, ref, presence):

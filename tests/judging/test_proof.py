@@ -4,9 +4,13 @@ import tomllib
 
 import pytest
 
+from captcha_pipeline.base.urls import Url
+from captcha_pipeline.http.session import Reply
 from captcha_pipeline.model.verdict import Verdict
+from captcha_pipeline.sites.forms.page import Page
+from captcha_pipeline.sites.judging import Answer, Baseline, Conditions, Matches, judge
 from tests.forms.site import form, redirect, reply, soon
-from tests.judging.offline import judged, page_of, target_with
+from tests.judging.offline import URL, judged, page_of, target_with
 
 ACCEPTED, REFUSED, UNCONFIRMED = Verdict.ACCEPTED, Verdict.REFUSED, Verdict.UNCONFIRMED
 FORM = form("<input name=item>")
@@ -32,6 +36,20 @@ def verdict_of(html, blank=FORM, **rules):
         ("успешно", "Оплата прошла безуспешно", False),
         ("완료", "접수 미완료", False),
         ("成功", "提交不成功", False),
+        ("sent", "It was not successfully sent.", False),
+        ("sent", "It failed to be sent.", False),
+        ("sent", "No message was sent.", False),
+        ("saved", "Nothing was saved.", False),
+        ("saved", "1 error prohibited this order from being saved:", False),
+        ("successful", "It was un\u200bsuccessful.", False),
+        ("gesendet", "Sie konnte nicht erfolgreich gesendet werden.", False),
+        ("enviado", "El mensaje no se ha enviado.", False),
+        ("envoyé", "Le message n'a pas pu être envoyé.", False),
+        ("inviato", "Il messaggio non è stato inviato.", False),
+        ("отправлено", "Сообщение не было отправлено.", False),
+        ("wysłana", "Wiadomość nie została wysłana.", False),
+        ("成功", "提交未能成功", False),
+        ("created", "Ticket <em>Printer not working</em> has been created.", True),
         ("1 filing", "11 filings failed", False),
         ("successful", "An unsuccessful try, and then a successful one.", True),
         ("success", "Sent successfully.", True),
@@ -53,6 +71,9 @@ HIDDEN = [
     f"<div style='color: red; DISPLAY : None !important'>{NOTE}</div>",
     f"<span style=visibility:hidden>{NOTE}</span>",
     f"<div class='alert d-none'>{NOTE}</div>",
+    f"<div class='govuk-!-display-none'>{NOTE}</div>",
+    f"<div style='height: 0; overflow: hidden'>{NOTE}</div>",
+    f"<style><!-- div.good {{ visibility: hidden }} --></style><div class=good>{NOTE}</div>",
     f"<dialog>{NOTE}</dialog>",
     f"<style>/* x {{ */ #good, #other {{ color: red; display: none }}</style><div id=good>{NOTE}</div>",
     "<div data-success='Done'></div><meta name=description content=Done><a title=Done></a>",
@@ -60,6 +81,7 @@ HIDDEN = [
 SHOWN = [
     f"<body style='display:none'>{NOTE}",
     f"<div class='hidden md:block'>{NOTE}</div>",
+    f"<div class='overflow-hidden' style='display: none; display: block'>{NOTE}</div>",
     f"<dialog open>{NOTE}</dialog>",
     f"<style>.box {{ display: none }}</style><div class=box style='display: block'>{NOTE}</div>",
     f"<style>.box {{ display: none }} .open {{ display: block }}</style><div class='box open'>{NOTE}</div>",
@@ -222,3 +244,36 @@ def test_a_receipt_is_the_first_group_of_its_pattern_in_what_is_new(site, rule, 
     site.routes["/cases/A%2017/done;jsessionid=S1"] = reply(f"Thank you{CONFIRMATION}")
     result = site.submit(f"<p class=ref>Last time: F-16</p>{FORM}", rules={"receipt": rule})
     assert (result.verdict, result.receipt) == (ACCEPTED, receipt)
+
+
+@pytest.mark.parametrize(
+    ("form_at", "rule", "location", "verdict"),
+    [
+        ("/orders/Create", {"redirect": "/orders"}, "/orders/create", UNCONFIRMED),
+        ("/orders/new/", {"redirect": "/orders"}, "/orders/new/index.php", UNCONFIRMED),
+        ("/orders/new.aspx", {"redirect": "/orders"}, "/orders/new", UNCONFIRMED),
+        ("/orders/new", {"redirect": "/orders"}, "/orders/error", UNCONFIRMED),
+        ("/orders/new", {"redirect": "/orders"}, "/orders?error=stock", UNCONFIRMED),
+        ("/Apply.aspx", {"status": 302}, "/Oops.htm?aspxerrorpath=/Apply.aspx", UNCONFIRMED),
+        ("/index.php?page=contact", {"status": 302}, "/?page=contact", UNCONFIRMED),
+        ("/index.php?page=contact", {"status": 302}, "/?page=thanks", ACCEPTED),
+        ("/orders/new", {"redirect": "/orders"}, "/orders/7-printer-error?error=0", ACCEPTED),
+    ],
+)
+def test_a_redirect_to_the_form_in_another_spelling_or_to_an_error_is_no_success(form_at, rule, location, verdict):
+    page, url = Page(Url.parse(URL.origin + form_at), FORM.encode(), "text/html"), Url.parse(URL.origin + location)
+    answer = Answer(Reply(URL, 302, {}, b""), Reply(url, 200, {}, b"<p>Orders"), (url,))
+    assert judge([Matches.of(Conditions(answer, Baseline([page]), target_with(success=rule)))]).verdict is verdict
+
+
+@pytest.mark.parametrize(
+    ("body", "verdict"),
+    [
+        ('{"success": false, "data": {}}', UNCONFIRMED),
+        ('{"status": "validation_failed"}', UNCONFIRMED),
+        ('{"errors": {"item": "unknown"}}', UNCONFIRMED),
+        ('{"id": 4, "status": "queued", "errors": [], "error": 0}', ACCEPTED),
+    ],
+)
+def test_a_bare_status_confirms_no_json_that_reports_an_error(body, verdict):
+    assert verdict_of(body, success={"status": 200}) is verdict

@@ -43,6 +43,8 @@ def post(site, answer, rules=None, *, afterwards=None, **job):
         (reply(f"{BAD} Thank you"), UNCONFIRMED),
         (reply(BAD, 500), UNCONFIRMED),
         (reply(BAD, 429), Verdict.THROTTLED),
+        (reply(status=429, Retry_After=1), Verdict.THROTTLED),
+        (reply(status=429), UNCONFIRMED),
         *((reply("Nothing here", status), UNCONFIRMED) for status in (400, 403, 404, 406, 409, 419, 422, 451)),
         *((reply(FORM, status), REFUSED) for status in (400, 422)),
         *((reply(FORM, status), UNCONFIRMED) for status in (200, 403, 409)),

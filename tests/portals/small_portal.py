@@ -23,9 +23,9 @@ class SmallPortal:
         table = {"origins": [self.site.origin], "authorization": "A test's own server", "max_per_minute": 60_000}
         return table | {"success": {"text": "Thank you"}, "sign_in": account} | keys
 
-    def declare(self, password=PASSWORD, **keys):
+    def declare(self, password=PASSWORD, ledger=None, **keys):
         settings = Settings.model_validate({"targets": {"portal": self.target(**keys)}})
-        self.visits = Visits(settings, passwords=lambda _: password)
+        self.visits = Visits(settings, ledger, passwords=lambda _: password)
 
     @property
     def filings(self):

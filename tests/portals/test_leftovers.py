@@ -5,7 +5,8 @@ from contextlib import nullcontext
 import pytest
 
 from captcha_pipeline.model.failures import Hold, Permanent, Wait
-from tests.forms.site import reply
+from captcha_pipeline.store.sign_ins import StoredLedger
+from tests.forms.site import reply, soon
 
 CONTROLS = {
     "text": (lambda last: f'<input name=note value="{last}">', "call me", [""]),
@@ -70,6 +71,29 @@ def test_an_entry_that_the_account_keeps_stops_the_job_until_it_gives_that_field
         portal.file(ref="R")
     portal.file(ref="R", note="")
     assert sent(portal, "note") == [["call me"], [""]]
+
+
+@pytest.mark.parametrize(("control", "given", "_"), CONTROLS.values(), ids=CONTROLS)
+def test_an_entry_that_the_account_keeps_is_known_to_the_next_process(portal, make_rig, control, given, _):
+    portal.form = remember(portal, control, by_session=False)
+    store = make_rig().pipeline.store
+    portal.declare(ledger=StoredLedger(store))
+    portal.file(note=given)
+    portal.declare(ledger=StoredLedger(store))
+    with pytest.raises(Permanent, match="keeps an earlier job's entry in note"):
+        portal.file(ref="R")
+    assert len(portal.filings) == 1
+    assert "call" not in str(store.run(soon(), lambda tx: tx.fetch("SELECT * FROM captcha_form_entries")))
+
+
+def test_a_refused_job_does_not_hide_the_entry_before_it(portal):
+    portal.form = lambda _: (
+        f"<form method=post action=/send><input name=note value={'b' if portal.filings else 'a'}></form>"
+    )
+    for note in ("b", "refused"):
+        portal.file(note=note)
+    with pytest.raises(Permanent, match="keeps an earlier job's entry in note"):
+        portal.file()
 
 
 def test_a_later_step_that_remembers_starts_the_job_over_in_a_new_session(portal):

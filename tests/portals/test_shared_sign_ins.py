@@ -89,9 +89,10 @@ def test_each_resume_allows_one_more_try_and_time_allows_none(make_portal_stage)
 
 def test_an_outage_of_the_sign_in_holds_nothing(make_portal_stage):
     stage = make_portal_stage(portal=ONE_STEP, provider={"max_attempts": 10})
-    stage.site.inject("sign_in", Status(502), times=4)
+    stage.site.inject("sign_in_page", Status(502), times=4)
+    stage.site.inject("sign_in", Status(502), times=2)
     stage.run(stage.site.job("a"))
-    assert (stage.state(), len(stage.site.sign_ins())) == ("succeeded", 5)
+    assert (stage.state(), len(stage.site.sign_ins())) == ("succeeded", 3)
 
 
 def test_a_wrong_password_that_is_answered_with_500_is_sent_three_times(make_portal_stage):

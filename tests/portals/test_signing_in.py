@@ -126,8 +126,9 @@ def test_a_sign_in_that_gets_no_answer_is_an_outage(portal, endpoint, fault, rea
     assert client.file() is Verdict.ACCEPTED
 
 
-def test_a_command_without_a_database_also_stops_after_three_sign_ins_that_are_answered_500(portal):
-    portal.inject("sign_in", Status(500), times=None)
+@pytest.mark.parametrize("fault", [Status(500), Status(502), Status(503), Status(504), Reset(after=True)])
+def test_a_password_that_gets_only_errors_is_sent_three_times(portal, fault):
+    portal.inject("sign_in", fault, times=None)
     client = Client(portal)
     assert [client.failure().reason for _ in range(5)] == ["page_error"] * 3 + ["target_held"] * 2
     assert len(portal.sign_ins()) == 3

@@ -5,6 +5,7 @@ import pytest
 from captcha_pipeline.model.failures import Hold, Wait
 from captcha_pipeline.model.verdict import Verdict
 from tests.forms.site import Site, redirect, reply, running
+from tests.portals.portal import PASSWORD
 from tests.portals.small_portal import SIGN_IN_FORM
 
 
@@ -75,3 +76,24 @@ def test_continue_pages_without_end_hold_the_target(portal):
         with pytest.raises(Wait, match="refused"):
             portal.file()
     assert posted_to(portal.site) == ["/session", "/acs", "/acs", "/acs"]
+
+
+@pytest.mark.parametrize(
+    ("controls", "rest"),
+    [
+        ("<input type=password name=decoy hidden><input name=u><input type=password name=p>", {"decoy": ""}),
+        ("<input name=u><input name=url style=display:none><input type=password name=p>", {"url": ""}),
+        ("<input name=user><input name=domain value=CORP><input type=password name=p>", {"domain": "CORP"}),
+        (
+            "<input name=u><input type=password name=p>"
+            "<input type=submit name=op value=Register><input type=submit name=op value='Log in'>",
+            {"op": "Log in"},
+        ),
+    ],
+    ids=["autofill decoy", "hidden box", "domain", "register first"],
+)
+def test_a_sign_in_form_is_filled_as_a_person_would(portal, controls, rest):
+    portal.site.routes["/login"] = reply(f"<form method=post action=/session>{controls}</form>")
+    portal.file()
+    sent = dict(portal.site.posts[0].fields)
+    assert (sent.pop("u", None) or sent.pop("user"), sent.pop("p"), sent) == ("clerk", PASSWORD, rest)

@@ -33,6 +33,14 @@ def _origin(text: str) -> str:
     return url.origin
 
 
+def _charset(label: str) -> str:
+    from frostwork.encoding import resolve_label  # late: few targets have this key
+
+    if not resolve_label(label):
+        raise ValueError('should name a character set that browsers know, such as "utf-8" or "windows-1252"')
+    return label
+
+
 class Csrf(Model):
     """A value on the page that the form's script would send in a header."""
 
@@ -78,6 +86,9 @@ class Target(Model):
 
     strict: StrictBool = True
     post_as: Literal["form", "json"] = "form"
+    charset: Annotated[str, AfterValidator(_charset)] | None = Field(
+        default=None, description="In which the site reads a form whose page is plain ASCII and states none."
+    )
     csrf: Csrf | None = None
 
     sign_in: SignIn | None = None

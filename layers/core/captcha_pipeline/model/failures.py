@@ -9,6 +9,8 @@ class Failure(Exception):
     `seconds` is the other side's Retry-After, where it gave one.
     """
 
+    is_rate_limited = False  # the target is left alone for a while, though the job does not wait for it
+
     def __init__(self, reason: Reason, detail: str, *, seconds: float | None = None) -> None:
         super().__init__(detail)
         self.seconds = seconds

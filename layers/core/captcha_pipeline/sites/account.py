@@ -6,7 +6,8 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import partial
+from hashlib import sha256
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
@@ -15,9 +16,11 @@ from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import Target
 from captcha_pipeline.model.failures import Failure, Hold, Transient, Wait
 from captcha_pipeline.model.states import Reason
+from captcha_pipeline.sites.account_entries import Entries, with_entries_of
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.judging import page_meets
 from captcha_pipeline.sites.leftovers import FormMemory
+from captcha_pipeline.sites.post_plan import Plan
 from captcha_pipeline.sites.sign_in import SignedOutAgain, SignInAttempt, load_page
 from captcha_pipeline.sites.sign_in_ledger import SIGN_IN_HOLD, Result, SignInLedger, Turn
 from captcha_pipeline.sites.site_session import Fetcher, is_temporary
@@ -26,7 +29,6 @@ from captcha_pipeline.sites.site_session import Fetcher, is_temporary
 Passwords = Callable[[str], str]
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.02, 0.5
-_FORMS_REMEMBERED = 32
 
 
 class Account:
@@ -41,8 +43,6 @@ class Account:
         self._idle: deque[Fetcher] = deque()
         self._reuses_sessions = True
         self._session_memories: WeakKeyDictionary[Fetcher, FormMemory] = WeakKeyDictionary()
-        # By a form's address, whatever the session.
-        self.memory: Callable[[str], FormMemory] = lru_cache(_FORMS_REMEMBERED)(lambda _: FormMemory())
         self._seats = threading.Semaphore(seats)
         self._unrecorded_refusal: tuple[Turn, str] | None = None
 
@@ -83,6 +83,12 @@ class Account:
 
     def session_memory(self, fetcher: Fetcher) -> FormMemory:
         return self._session_memories.setdefault(fetcher, FormMemory())
+
+    def note_entries(self, pageurl: str, plan: Plan, deadline: Deadline) -> Entries:
+        """Notes what a step is about to send, in whatever session, and returns what was noted before."""
+        form = Url.parse(pageurl)
+        key = sha256(f"{self._sign_in.user} {form.public}?{form.query}".encode()).hexdigest()
+        return self._ledger.swap_entries(self._name, key, partial(with_entries_of, plan), deadline)
 
     def stop_reusing_sessions(self) -> None:
         self._reuses_sessions = False

@@ -25,8 +25,8 @@ def continuation(page: Page, *, follows_the_password: bool) -> Submission | None
     if len(forms) != 1 or page.widgets:
         return None
     [form] = forms
-    names = {control.name for control in form.controls if control.kind == "hidden"}
-    if form.fields or not names or len(form.buttons) > 1:
+    names = {control.name for control in form.controls if control.kind == "hidden" or control.is_hidden}
+    if any(not control.is_hidden for control in form.fields) or not names or len(form.buttons) > 1:
         return None
     is_sign_on = any(fields <= names for fields in _PROTOCOL_FIELDS)
     if follows_the_password and not is_sign_on:

@@ -79,6 +79,7 @@ def draft_post(
         as_json=target.post_as == "json",
         strict=target.strict,
         is_later_step=progress is not None,
+        usual_charset=target.charset,
     )
     require_declared(target, "submit_url" if submit_url else "the form's action", submission.action)
     if uploads:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.urls import Url
+from captcha_pipeline.base.validation import printable
 from captcha_pipeline.config import Target
 from captcha_pipeline.config.sign_in import SignIn
 from captcha_pipeline.http.session import HttpError, Reply
@@ -22,7 +23,6 @@ from captcha_pipeline.sites.sign_in_ledger import SIGN_IN_HOLD, Result
 from captcha_pipeline.sites.site_session import ACCEPT_PAGES, Fetcher, is_temporary, require_declared, require_no_outage
 
 MAX_CONTINUE_PAGES = 3  # in a row
-_FROM_A_GATEWAY = (408, 502, 503, 504)  # the application did not answer, which says nothing of the password
 
 
 class SignedOutAgain(Hold):
@@ -47,7 +47,7 @@ class SignInAttempt:
         with _holding_the_target():
             url, deadline = Url.parse(self._sign_in.pageurl), deadline.within(self._http_timeout)
             page = self._passed_on(load_page(self.fetcher, "the sign-in page", url, deadline), deadline)
-            submission = fill_sign_in(page, self._sign_in, password)
+            submission = fill_sign_in(page, self._sign_in, password, self.fetcher.target.charset)
             require_declared(self.fetcher.target, "its form", submission.action)
             self._request = _request(page, submission)
         if self._is_signed_in(page):
@@ -91,13 +91,18 @@ class SignInAttempt:
             raise self._refused("the reply does not meet signed_in")
 
     def _post_password(self, deadline: Deadline) -> Reply:
-        """Some applications answer a wrong password with 500, so that counts as one that may have been refused."""
+        """A wrong password may crash the application, or be answered so slowly that a gateway gives up.
+
+        The sign-in page has just loaded, so an error or silence now counts as a password that may have been refused.
+        """
+        request = self._request
         try:
-            reply = _post(self.fetcher, self._request, deadline)
-        except Failure:
-            self.result = Result.NO_ANSWER
-            raise
-        if reply.status == 429 or reply.status in _FROM_A_GATEWAY:
+            reply = self.fetcher.post(request.action, deadline, request.headers, request.body)
+        except HttpError as error:
+            if not error.sent:
+                self.result = Result.NO_ANSWER
+            raise _no_answer(error) from None
+        if reply.status in (408, 429) or (reply.status == 503 and reply.retry_after is not None):
             self.result = Result.NO_ANSWER
         return _require_an_answer(reply)
 
@@ -156,7 +161,11 @@ def _post(fetcher: Fetcher, request: _Request, deadline: Deadline) -> Reply:
     try:
         return fetcher.post(request.action, deadline, request.headers, request.body)
     except HttpError as error:
-        raise Transient(Reason.PAGE_ERROR, f"the sign-in got no answer: {error}", outage=True) from None
+        raise _no_answer(error) from None
+
+
+def _no_answer(error: HttpError) -> Transient:
+    return Transient(Reason.PAGE_ERROR, f"the sign-in got no answer: {error}", outage=True)
 
 
 def _require_an_answer(reply: Reply) -> Reply:
@@ -166,7 +175,10 @@ def _require_an_answer(reply: Reply) -> Reply:
 
 
 def load_page(fetcher: Fetcher, what: str, url: Url, deadline: Deadline) -> Page:
-    return Page.of(fetcher.get(what, url, deadline, {"Accept": ACCEPT_PAGES}, []))
+    page = Page.of(fetcher.get(what, url, deadline, {"Accept": ACCEPT_PAGES}, []))
+    if page.url != url:
+        page.where = printable(fetcher.masked(page.url, url))
+    return page
 
 
 @contextmanager

@@ -12,10 +12,15 @@ from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.forms.submission import Submission, prepare
 
 _TYPED = ("text", "email", "tel", "number", "password")
+_NAMES_A_USER = re.compile(r"user|login|e.?mail|account")
+_SIGNS_IN = re.compile(
+    r"(?i)(log|sign).?[io]n|anmelden|einloggen|(se )?connecter|connexion|entrar|iniciar sesión|accedi|inloggen|войти"
+    r"|ログイン|登录|로그인"
+)
 _SECOND_FACTOR = re.compile(r"(?<![a-z])t?otp|(?<![a-z])mfa|2fa|two.?factor|one.?time|authenticator")
 
 
-def fill_sign_in(page: Page, sign_in: SignIn, password: str) -> Submission:
+def fill_sign_in(page: Page, sign_in: SignIn, password: str, charset: str | None) -> Submission:
     """Raises Permanent, whose detail holds neither the user nor the password."""
     form = _choose_form(page, sign_in)
     if extra := extra_check(page, [form]):
@@ -23,7 +28,8 @@ def fill_sign_in(page: Page, sign_in: SignIn, password: str) -> Submission:
         raise _unusable(page, f"asks for {extra}, so no sign-in was attempted. {fix}")
     password_box = _password_box(page, form, sign_in)
     fields = {_user_box(page, form, password_box, sign_in).name: sign_in.user, password_box.name: password}
-    return prepare(page, form, Job(job_id="sign-in", pageurl=str(page.url), fields=fields))
+    fields |= _button_field(page, form)
+    return prepare(page, form, Job(job_id="sign-in", pageurl=str(page.url), fields=fields), usual_charset=charset)
 
 
 def extra_check(page: Page, forms: list[Form]) -> str | None:
@@ -41,7 +47,8 @@ def extra_check(page: Page, forms: list[Form]) -> str | None:
 
 
 def password_boxes(form: Form) -> list[Control]:
-    return [control for control in _boxes(form) if control.kind == "password"]
+    """A hidden one beside another is there to mislead a browser's autofill."""
+    return _shown_first([control for control in _boxes(form) if control.kind == "password"])
 
 
 def _choose_form(page: Page, sign_in: SignIn) -> Form:
@@ -73,10 +80,28 @@ def _user_box(page: Page, form: Form, password_box: Control, sign_in: SignIn) ->
         boxes = _named(form, sign_in.user_field)
     else:
         before = [box for box in _boxes(form)[: _boxes(form).index(password_box)] if box.kind != "password"]
-        boxes = [box for box in before if "username" in box.attributes.get("autocomplete", "")] or before
+        before = _shown_first(before)
+        boxes = [box for box in before if "username" in box.attributes.get("autocomplete", "")]
+        boxes = boxes or [box for box in before[-2:] if _NAMES_A_USER.search(_own_name(box))] or before
     if not boxes or boxes[-1] is password_box:
         raise _no_box(page, form, "user")
     return boxes[-1]
+
+
+def _button_field(page: Page, form: Form) -> dict[str, str]:
+    """Where the form can also register an account, its first button may be the one for that."""
+    buttons = [button for button in form.buttons if any(map(_SIGNS_IN.fullmatch, page.captions.of(button)))]
+    is_one_of_several = len(buttons) == 1 and len(form.buttons) > 1 and buttons[0].kind == "submit"
+    return {buttons[0].name: buttons[0].value} if is_one_of_several and buttons[0].name and buttons[0].value else {}
+
+
+def _shown_first(boxes: list[Control]) -> list[Control]:
+    return [box for box in boxes if not box.is_hidden] or boxes
+
+
+def _own_name(box: Control) -> str:
+    """Without what a framework puts before it, as in login[domain] or Login1$Domain."""
+    return re.split(r"[\[$:.]", box.name.lower())[-1]
 
 
 def _boxes(form: Form) -> list[Control]:

@@ -39,9 +39,17 @@ class Fetcher:
 
     def address(self, url: Url) -> str:
         """As a message may show it."""
-        if not (self.password or self.job_secrets or self.job_values):
-            return printable(url.public)
-        return printable(shown_address(url, self.target, [self.password, *self.job_secrets], self.job_values))
+        return printable(self.masked(url))
+
+    def masked(self, url: Url, pageurl: Url | None = None) -> str:
+        """Without the session, a secret or a value of the job's, but with what the user wrote in `pageurl`."""
+        shown = url.public
+        if self.password or self.job_secrets or self.job_values:
+            shown = shown_address(url, self.target, [self.password, *self.job_secrets], self.job_values, pageurl)
+        for secret in self.secrets:
+            if len(secret) >= _SHORTEST_SESSION_COOKIE and "/" not in secret and secret in url.path:
+                shown = shown.replace(secret, "*")
+        return shown
 
     def take_new_cookies(self) -> tuple[Cookie, ...]:
         """Those that replies have set since the last call."""

@@ -16,9 +16,10 @@ from captcha_pipeline.model.states import Reason
 from captcha_pipeline.model.verdict import PostResult, Verdict
 from captcha_pipeline.sites import post_plan
 from captcha_pipeline.sites.account import Account
+from captcha_pipeline.sites.account_entries import leftovers
 from captcha_pipeline.sites.attachments import read_attachments
 from captcha_pipeline.sites.drafts import refuse_a_reopened_draft
-from captcha_pipeline.sites.dropped_keys import DroppedKeys
+from captcha_pipeline.sites.dropped_keys import DroppedKeys, refuse_a_last_step
 from captcha_pipeline.sites.forms import challenges
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.lookup import Finding, Search
@@ -61,8 +62,7 @@ class Visit:
 
     def __exit__(self, *_: object) -> None:
         if self._account and self._posted:
-            for memory in (self._account.session_memory(self._fetcher), self._account.memory(self._job.pageurl)):
-                memory.note([plan for _, plan in self._posted])
+            self._account.session_memory(self._fetcher).note([plan for _, plan in self._posted])
         self._give_session_back()
         self._exits.close()
 
@@ -110,9 +110,13 @@ class Visit:
         if self._account and not self._posted:
             refuse_a_reopened_draft(self._pages[0], plan, self._target)
         if self._target.strict:
+            refuse_a_last_step([*self._posted, (self._pages[-1], plan)])
             self._dropped.refuse_another(self._pages[-1], plan)
         challenge = self.picture(plan.challenge, deadline) if isinstance(plan.challenge, Url) else plan.challenge
         self._unsent = plan
+        pageurl = Url.parse(self._job.pageurl)
+        if challenge and self._pages[-1].url != pageurl:  # the site chose the address, and the provider is told it
+            return replace(challenge, pageurl=self._fetcher.masked(self._pages[-1].url, pageurl))
         return challenge
 
     def picture(self, url: Url, deadline: Deadline) -> Challenge:
@@ -168,7 +172,7 @@ class Visit:
             self._fetcher, self._pages[0] = account.sign_in_and_load(Url.parse(self._job.pageurl), deadline)
             self._is_reusable = True
             plan = self._plan(deadline)
-        if names := account.memory(self._job.pageurl).plain_leftovers([*earlier, plan]):
+        if names := leftovers([*earlier, plan], account.note_entries(self._job.pageurl, plan, deadline)):
             problem = f"the site keeps an earlier job's entry in {printable(', '.join(names))}, even in a new session"
             raise Permanent(Reason.BAD_FIELD, f'{problem}. Give that in every job, with the value "" for none.')
         return plan

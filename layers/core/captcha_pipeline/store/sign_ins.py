@@ -1,13 +1,18 @@
-"""The ledger of sign-ins in Postgres. Both steps may be repeated, since a commit's answer can be lost."""
+"""The ledger of sign-ins in Postgres. Each step may be repeated, since a commit's answer can be lost."""
 
+import json
+from collections.abc import Callable
 from datetime import timedelta
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.model.states import HoldCause
+from captcha_pipeline.sites.account_entries import Entries
 from captcha_pipeline.sites.sign_in_ledger import MAX_UNCONFIRMED, TOO_MANY_UNCONFIRMED, Grant, Result, Turn
 from captcha_pipeline.store import gates, holds
 from captcha_pipeline.store.store import Store
 from captcha_pipeline.store.transaction import Transaction
+
+_FORMS_KEPT = 1000  # of a target. Each record may have a page of its own
 
 
 class StoredLedger:
@@ -19,6 +24,31 @@ class StoredLedger:
 
     def end(self, turn: Turn, result: Result, detail: str, deadline: Deadline) -> None:
         self._store.run(deadline, end_sign_in, turn, result, detail)
+
+    def swap_entries(self, target: str, form: str, change: Callable[[Entries], Entries], deadline: Deadline) -> Entries:
+        return self._store.run(deadline, _swap_entries, target, form, change)
+
+
+def _swap_entries(tx: Transaction, target: str, form: str, change: Callable[[Entries], Entries]) -> Entries:
+    tx.allow_newer_schema()
+    [row] = tx.fetch(
+        """INSERT INTO captcha_form_entries (target, form) VALUES (%s, %s)
+           ON CONFLICT (target, form) DO UPDATE SET used_at = now() RETURNING entries""",
+        [target, form],
+    )
+    before: Entries = json.loads(row["entries"])
+    tx.queue_privately(
+        "UPDATE captcha_form_entries SET entries = %s WHERE target = %s AND form = %s",
+        [json.dumps(change(before)), target, form],
+    )
+    if not before:
+        tx.queue(
+            """DELETE FROM captcha_form_entries WHERE ctid = ANY(ARRAY(
+                   SELECT ctid FROM captcha_form_entries WHERE target = %s
+                   ORDER BY used_at DESC OFFSET %s))""",
+            [target, _FORMS_KEPT],
+        )
+    return before
 
 
 def begin_sign_in(tx: Transaction, turn: Turn, seconds: float) -> Grant:

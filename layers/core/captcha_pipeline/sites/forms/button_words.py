@@ -8,12 +8,13 @@ from captcha_pipeline.sites.forms.page import Page
 # Whole captions, so that "Cancel my order" is no match.
 _GOES_BACK = re.compile(
     r"(go )?back|prev(ious)?( step| page)?|first step|zurück|retour|précédent|atrás|anterior|volver|voltar|indietro"
-    r"|terug|vorige|wstecz|tillbaka|назад|戻る|返回|上一步|이전"
+    r"|terug|vorige|wstecz|tillbaka|назад|\w*戻る|返回|上一步|이전"
 )
-_EDITS = re.compile(r"edit")
+_EDITS = re.compile(r"edit|修正する?")
 _GIVES_UP = re.compile(
-    r"cancel|reset|clear|start over|(log|sign) ?out|abbrechen|zurücksetzen|annuler|cancelar|annulla|annuleren|anuluj"
-    r"|avbryt|отмена|キャンセル|取消|취소"
+    r"cancel|(reset|clear)( form)?|start over|(log|sign) ?out"
+    r"|abbrechen|zurücksetzen|annuler|cancelar|annulla|annuleren|anuluj"
+    r"|avbryt|отмена|キャンセル|リセット|取消|취소"
 )
 _NAMED_BACK = re.compile(r"(^|[\W_])(btn)?(back|prev|previous|goto_step)(btn|button)?$")
 _NAMED_CANCEL = re.compile(r"(^|[\W_])(btn)?cancel(btn|button)?$")
@@ -22,8 +23,18 @@ _PREVIEWS = re.compile(
     r"|предпросмотр|プレビュー|预览"
 )
 _SIDE_TASKS = re.compile(
-    r"save( as)? draft|save (and|&) continue later|upload|remove|add (another|more|row).*"
+    r"save( as)? draft|save for later|save (and|&) (continue later|continue editing|add another|exit)"
+    r"|print|upload|remove|add (another|more|row).*"
     r"|(refresh|reload|new)( captcha| code| image)?"
+)
+_SENDS = re.compile(
+    r"(submit|send|finish|absenden|senden|abschicken|envoyer|soumettre|enviar|invia|verzenden|versturen|wyślij|skicka"
+    r"|отправить|送信(する)?|提交|제출)"
+    r"( (my |your |the )?(form|message|request|application|enquiry|inquiry|order|report|now))?"
+)
+_GOES_ON = re.compile(
+    r"(next|continue|weiter|suivant|continuer|siguiente|continuar|próximo|avanti|volgende|dalej|nästa|далее|次へ|下一步"
+    r"|다음)( step| page)?"
 )
 _SEARCHES = re.compile(
     r"search|find|go|suchen?|rechercher?|buscar|pesquisar|cerca|zoeken|szukaj|sök|поиск|検索|搜索|검색"
@@ -44,6 +55,21 @@ def retreats(page: Page, button: Control) -> bool:
 def is_secondary(page: Page, button: Control) -> bool:
     """It does something for the form, short of sending it."""
     return "formnovalidate" in button.attributes or _says(_PREVIEWS, page, button) or _says(_SIDE_TASKS, page, button)
+
+
+def sends(page: Page, button: Control) -> bool:
+    """It says "Submit" or the like, and no more."""
+    return _says(_SENDS, page, button)
+
+
+def goes_on(page: Page, button: Control) -> bool:
+    return _says(_GOES_ON, page, button)
+
+
+def may_send(page: Page, button: Control) -> bool:
+    """As "Send to all" or "Continue to payment" may."""
+    captions = (caption.lower() for caption in page.captions.of(button))
+    return any(_SENDS.search(caption) or _GOES_ON.search(caption) for caption in captions)
 
 
 def searches(page: Page, button: Control) -> bool:

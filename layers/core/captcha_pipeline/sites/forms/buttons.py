@@ -6,7 +6,15 @@ from math import inf
 from captcha_pipeline.base.validation import printable
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.sites.forms.button_words import is_secondary, plainly_does_not_send, retreats, searches
+from captcha_pipeline.sites.forms.button_words import (
+    goes_on,
+    is_secondary,
+    may_send,
+    plainly_does_not_send,
+    retreats,
+    searches,
+    sends,
+)
 from captcha_pipeline.sites.forms.controls import BOXES, SUBMIT_BUTTONS, Control, Form
 from captcha_pipeline.sites.forms.entries import Fields
 from captcha_pipeline.sites.forms.page import Page
@@ -58,7 +66,7 @@ def _likeliest(
     ):
         likely = [default, *likely]
     starts_their_row = likely[0] is default and not is_doubted and _are_one_row(form, likely, None)
-    if _have_one_effect(likely) or (starts_their_row and not strict):
+    if _have_one_effect(likely) or (starts_their_row and (not strict or _only_the_first_sends(page, likely))):
         return likely[0]
     raise _unclear(page, likely)
 
@@ -78,6 +86,11 @@ def _likely(
     if anchor:
         buttons = _nearest(page, form, buttons, anchor, filled or 0)
     return _prefer(buttons, lambda button: not button.disabled)
+
+
+def _only_the_first_sends(page: Page, buttons: list[Control]) -> bool:
+    first, *others = buttons
+    return (sends(page, first) or goes_on(page, first)) and not any(may_send(page, other) for other in others)
 
 
 def _serves_other_fields(page: Page, form: Form, fields: Fields, widget: int | None, button: Control) -> bool:

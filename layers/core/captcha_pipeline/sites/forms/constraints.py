@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 
 from captcha_pipeline.base.validation import printable
-from captcha_pipeline.sites.forms.controls import SUBMIT_BUTTONS, Control
+from captcha_pipeline.sites.forms.controls import SUBMIT_BUTTONS, Control, Form
 from captcha_pipeline.sites.forms.entries import Value, texts_of
 from captcha_pipeline.sites.forms.field_values import is_choice, listed_choices, lone_checkbox, takes_several
 from captcha_pipeline.sites.forms.page import Page
@@ -28,7 +28,7 @@ _SHAPES = {
 }
 
 
-def objection(page: Page, group: list[Control], value: Value) -> str | None:
+def objection(page: Page, form: Form, group: list[Control], value: Value) -> str | None:
     """What the controls of one name have against a value, in words that follow the field's name."""
     texts = texts_of(value)
     fields = [control for control in group if control.is_field]
@@ -41,7 +41,7 @@ def objection(page: Page, group: list[Control], value: Value) -> str | None:
     if len(texts) > len(group):
         return f"gives {len(texts)} values, and the form takes {len(group)}"
     controls = group if len(texts) == len(group) else fields
-    return next(filter(None, (_against_text(*pair) for pair in zip(controls, texts, strict=False))), None)
+    return next(filter(None, (_against_text(form, *pair) for pair in zip(controls, texts, strict=False))), None)
 
 
 def _against_choice(page: Page, group: list[Control], texts: tuple[str, ...]) -> str | None:
@@ -54,14 +54,14 @@ def _against_choice(page: Page, group: list[Control], texts: tuple[str, ...]) ->
     return f"gives {len(texts)} values, and the form takes one" if len(texts) > 1 and not takes_several(group) else None
 
 
-def _against_text(control: Control, text: str) -> str | None:
+def _against_text(form: Form, control: Control, text: str) -> str | None:
     kind, attributes = control.kind, control.attributes
     if not text or not control.is_field:
         return None
     if kind in _MOMENTS:
         return _against_moment(control, text)
     if kind in ("number", "range"):
-        return _against_number(control, text)
+        return _against_number(form, control, text)
     if kind in TEXT_KINDS and re.search(r"[\r\n]", text):
         return "has a line break, and its control takes one line"
     text = clean_value(kind, text, attributes) if kind in TEXT_KINDS else text.replace("\r\n", "\n")
@@ -95,7 +95,7 @@ def _against_moment(control: Control, text: str) -> str | None:
     return f"should be {high} or earlier" if high and moment > high else None
 
 
-def _against_number(control: Control, text: str) -> str | None:
+def _against_number(form: Form, control: Control, text: str) -> str | None:
     number = number_in(text)
     if number is None:
         return "should be a number, written as 1234.5"
@@ -106,7 +106,8 @@ def _against_number(control: Control, text: str) -> str | None:
         return f"should be at least {low.normalize():f}"
     if high is not None and number > high:
         return f"should be at most {high.normalize():f}"
-    if control.attributes.get("step", "").lower() == "any":
+    # Where browsers check nothing, nobody has had to notice that a box for amounts states no step.
+    if control.attributes.get("step", "any" if "novalidate" in form.attributes else "").lower() == "any":
         return None
     step = step if step and step > 0 else Decimal(1)
     try:

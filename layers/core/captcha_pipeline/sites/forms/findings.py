@@ -8,6 +8,7 @@ from captcha_pipeline.sites.forms.control_names import Names
 from captcha_pipeline.sites.forms.controls import BOXES, Control
 from captcha_pipeline.sites.forms.entries import Value, texts_of
 from captcha_pipeline.sites.forms.field_values import Filling, offered_values
+from captcha_pipeline.sites.forms.hidden_branches import out_of_sight
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.forms.submission import Submission
 from captcha_pipeline.sites.forms.token_fields import TokenFields
@@ -44,11 +45,11 @@ def inspect(
 ) -> Findings:
     unknown = [key for key in unknown if key not in token.names]
     findings = Findings({key: names.nearest(key) if index < 50 else None for index, key in enumerate(unknown)})
-    findings.missing = {name: names.label(name) for name in missing_required(submission, token.names)}
+    findings.missing = {name: names.label(name) for name in _missing_required(page, submission, token.names)}
     for name, value in filling.fields.items():
-        if name not in token.names and (against := objection(page, names.groups[name], value)):
+        if name not in token.names and (against := objection(page, submission.form, names.groups[name], value)):
             findings.bad_values.append(f"fields.{printable(filling.keys[name], 80)} {against}")
-    findings.bad_values += _unwritable(names, filling, submission)
+    findings.bad_values += _unwritable(names, filling, submission) + _in_an_unknown_charset(filling, submission)
     if token.candidates:
         listed = ", ".join(printable(name, 60) for name in token.candidates[:5])
         findings.bad_values.append(f"the token could go in any of {listed}. Name the right one with token_field")
@@ -73,10 +74,29 @@ def _unwritable(names: Names, filling: Filling, submission: Submission) -> list[
     ]
 
 
-def missing_required(submission: Submission, token_fields: tuple[str, ...]) -> list[str]:
+def _in_an_unknown_charset(filling: Filling, submission: Submission) -> list[str]:
+    """Browsers would send it in their own country's character set, and a newer site would expect UTF-8."""
+    if submission.is_charset_known:
+        return []
+    button = submission.button.name if submission.button else None
+    unsure = (entry.name for entry in submission.entries({}) if not entry.value.isascii() and entry.name != button)
+    if (name := next(unsure, None)) is None:
+        return []
+    return [
+        f"{printable(filling.keys.get(name, name), 80)} has a character beyond ASCII, and the page does not say in "
+        'which character set the site reads it. Set the target\'s charset: "utf-8", or for an old site "windows-1252"'
+    ]
+
+
+def _missing_required(page: Page, submission: Submission, token_fields: tuple[str, ...]) -> list[str]:
     filled = {entry.name for entry in submission.entries({}) if entry.value} | set(token_fields)
     groups = submission.form.by_name()
-    return [name for name, group in groups.items() if _is_missing(group, name in filled, submission.fields.get(name))]
+    missing = [
+        name for name, group in groups.items() if _is_missing(group, name in filled, submission.fields.get(name))
+    ]
+    required = [control for name in missing for control in groups[name] if control.required]
+    unseen = set(out_of_sight(page, required))
+    return list(dict.fromkeys(control.name for control in required if control not in unseen))
 
 
 def _is_missing(group: list[Control], is_filled: bool, given: Value | None) -> bool:

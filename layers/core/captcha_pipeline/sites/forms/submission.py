@@ -27,6 +27,7 @@ class Submission:
     enctype: str
     charset: str
     uploads: Uploads = field(default_factory=dict)
+    is_charset_known: bool = True
 
     def entries(self, answer: Fields) -> list[Entry]:
         """Raises Permanent if a field does not suit its control."""
@@ -42,10 +43,17 @@ class Submission:
 
 
 def prepare(
-    page: Page, form: Form | None, job: Job, *, as_json: bool = False, strict: bool = False, is_later_step: bool = False
+    page: Page,
+    form: Form | None,
+    job: Job,
+    *,
+    as_json: bool = False,
+    strict: bool = False,
+    is_later_step: bool = False,
+    usual_charset: str | None = None,
 ) -> Submission:
     """The job's fields are taken for names and values. Raises Permanent if the form cannot be posted."""
-    charset = charsets.for_sending([*_accepted_charsets(form), page.charset]) if form and not as_json else None
+    charset = _charset(page, form, usual_charset) if form and not as_json else "utf-8"
     form = form or Form({})
     button = choose_button(page, form, job.fields, strict=strict, is_later_step=is_later_step)
     overrides = button.attributes if button else {}
@@ -63,7 +71,7 @@ def prepare(
         fix = "If a script posts the form, give submit_url."
         raise Permanent(Reason.BAD_FORM, f"the action of the form on {page.where} {error}. {fix}") from None
     enctype = JSON if as_json else enctype.lower() if enctype.lower() in (MULTIPART, PLAIN) else URLENCODED
-    submission = Submission(form, job.fields, button, url, enctype, charset or "utf-8")
+    submission = Submission(form, job.fields, button, url, enctype, charset or "utf-8", is_charset_known=bool(charset))
     if _UNREADABLE in page.html and not charsets.is_valid(page.body, page.charset):
         _refuse_unreadable_values(page, submission, "" if job.submit_url else action)
     return submission
@@ -81,5 +89,10 @@ def _refuse_unreadable_values(page: Page, submission: Submission, action: str) -
         )
 
 
-def _accepted_charsets(form: Form) -> list[str]:
-    return form.attributes.get("accept-charset", "").replace(",", " ").split()
+def _charset(page: Page, form: Form, usual: str | None) -> str | None:
+    """None if nothing tells. A control named _charset_ tells the site, so any will do."""
+    labels = form.attributes.get("accept-charset", "").replace(",", " ").split()
+    if not charsets.gives_no_sign(page.body, page.content_type):
+        return charsets.for_sending([*labels, page.charset]) or "utf-8"
+    tells_the_site = any(control.name.lower() == "_charset_" for control in form.controls)
+    return charsets.for_sending([*labels, usual or ("utf-8" if tells_the_site else "")])

@@ -5,7 +5,7 @@ from unicodedata import normalize
 
 import endec
 from frostwork.encoding import resolve_label
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_body_declared_encoding, html_to_unicode, http_content_type_encoding
 
 # Only its top-level domain is read. It settles a doubtful guess for windows-1252: alone, "£5" would pass for Polish.
 _A_WESTERN_SITE = "https://example.fr/"
@@ -15,6 +15,11 @@ def decode(body: bytes, content_type: str) -> tuple[str, str]:
     """The text and its character set: the one that the page states, else UTF-8 if it is that, else a guess."""
     codec, text = html_to_unicode(content_type, body, url=_A_WESTERN_SITE)
     return text, standard_name(codec).lower()
+
+
+def gives_no_sign(body: bytes, content_type: str) -> bool:
+    """It states no character set, and its bytes are the same in all of them."""
+    return body.isascii() and not (http_content_type_encoding(content_type) or html_body_declared_encoding(body))
 
 
 def standard_name(charset: str) -> str:

@@ -4,16 +4,32 @@ import re
 
 from captcha_pipeline.sites.html.document import Node, ancestors, select
 
-_HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse))", re.IGNORECASE)
+_DECLARATION = re.compile(r"(?<![\w-])(display|visibility|overflow|(?:max-)?height)\s*:\s*([\w.-]+)")
 _MAY_HIDE = "[hidden], dialog:not([open]), [style*=none i], [style*=hidden i], [style*=collapse i]"
+_MAY_HIDE_BY_CLASS = "[class*=hid], [class*=none], .invisible"
 # The usual names in CSS frameworks. They are weaker evidence: "hidden md:block" shows on a wide screen.
-_HIDING_CLASSES = ".hidden, .hide, .d-none, .is-hidden, .invisible"
+_HIDING_CLASSES = frozenset(
+    """hidden hide invisible d-none is-hidden display-none govuk-!-display-none fr-hidden js-hidden ng-hide tw-hidden
+    u-hidden u-hide ui-helper-hidden uk-hidden w3-hide elementor-hidden frm_hidden gform_hidden wpcf7cf-hidden
+    wpforms-hidden""".split()  # noqa: SIM905
+)
 
 
 def hiding_elements(root: Node, *, by_class: bool = False) -> dict[int, Node]:
     """By `mem_id`, those that hide themselves and so all that they hold."""
     found = [node for node in select(root, _MAY_HIDE) if _hides_itself(node)]
-    return {node.mem_id: node for node in found + (select(root, _HIDING_CLASSES) if by_class else [])}
+    if by_class:
+        found += (node for node in root.css(_MAY_HIDE_BY_CLASS) if not _HIDING_CLASSES.isdisjoint(classes_of(node)))
+    return {node.mem_id: node for node in found}
+
+
+def classes_of(node: Node) -> list[str]:
+    return (node.attributes.get("class") or "").split()
+
+
+def declared_style(declarations: str) -> dict[str, str]:
+    """Of the properties that can hide an element, the last value of each."""
+    return dict(_DECLARATION.findall(declarations.lower()))
 
 
 def is_hidden(node: Node, hiding: dict[int, Node]) -> bool:
@@ -23,5 +39,8 @@ def is_hidden(node: Node, hiding: dict[int, Node]) -> bool:
 
 def _hides_itself(node: Node) -> bool:
     attributes = node.attributes
-    is_closed = node.tag == "dialog" and "open" not in attributes
-    return is_closed or "hidden" in attributes or bool(_HIDING_STYLE.search(attributes.get("style") or ""))
+    style = declared_style(attributes.get("style") or "")
+    is_closed = "hidden" in attributes or (node.tag == "dialog" and "open" not in attributes)
+    is_flat = style.get("overflow") == "hidden" and style.get("max-height", style.get("height")) in ("0", "0px")
+    is_invisible = style.get("visibility") in ("hidden", "collapse")
+    return style.get("display", "none" if is_closed else "") == "none" or is_invisible or is_flat

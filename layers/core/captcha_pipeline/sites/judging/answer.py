@@ -73,11 +73,7 @@ class Answer:
 
 def leads_to(url: Url, page: Url) -> bool:
     """Parameters may be added. A page that is chosen by its query, as in index.php?page=contact, must keep it."""
-    return has_same_path(url, page) and set(parameters(page)) <= set(parameters(url))
-
-
-def has_same_path(url: Url, other: Url) -> bool:
-    return url.public.rstrip("/") == other.public.rstrip("/")
+    return url.public.rstrip("/") == page.public.rstrip("/") and set(parameters(page)) <= set(parameters(url))
 
 
 def parameters(url: Url) -> list[tuple[str, str]]:

@@ -1,5 +1,6 @@
 """Whether a rule holds."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -12,9 +13,10 @@ from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.judging.answer import Answer, Baseline, leads_to, parameters
 from captcha_pipeline.sites.judging.evidence import Evidence, Purpose
 from captcha_pipeline.sites.judging.page_content import PageContent
-from captcha_pipeline.sites.judging.redirects import ends_signed_out, is_exactly, path_of, way_back
+from captcha_pipeline.sites.judging.redirects import ends_signed_out, is_exactly, names_an_error, path_of, way_back
 
 _FLAGS = ("", "true", "false", "yes", "no", "on", "off", "y", "n", "x")
+_FAILED = re.compile("error|fail|invalid|spam|false", re.IGNORECASE)
 
 
 class Conditions:
@@ -44,6 +46,10 @@ class Conditions:
             return f"a status alone confirms no redirect to {self._led_back}"
         if rule.redirect and self._led_back and not any(is_exactly(rule.redirect, url) for url in self._inside):
             return f"success.redirect, as a prefix, does not cover {self._led_back}"
+        if not (rule.reads_the_page or rule.query or rule.cookie) and any(map(names_an_error, answer.redirects)):
+            return "the redirect's address names an error. If the post is filed all the same, name the page's words"
+        if rule.is_bare_status and answer.content and _reports_an_error(answer.content.json):
+            return "a status alone confirms no JSON that reports an error. Name the value that means success"
         if rule.reads_the_page and not rule.redirect and ends_signed_out(answer, self.baseline, self.target):
             return "the reply is the sign-in page, whose words confirm nothing. The session may have ended"
         return ""
@@ -132,6 +138,17 @@ def page_meets(rules: Rules | None, page: Page) -> bool:
         (not rule.selector or content.has(rule.selector)) and (not rule.text or content.says(rule.text))
         for rule in alternatives(rules)
         if rule.text or rule.selector
+    )
+
+
+def _reports_an_error(data: Any) -> bool:
+    """In one of the usual ways: WordPress, for one, answers 200 with {"success": false}."""
+    if not isinstance(data, dict):
+        return False
+    outcomes = [data.get(key) for key in ("success", "ok", "status", "result")]
+    has_failed = any(each is False or (isinstance(each, str) and _FAILED.search(each)) for each in outcomes)
+    return has_failed or any(
+        data.get(key) not in (None, False, "", "0", "false", [], {}) for key in ("error", "errors")
     )
 
 

@@ -4,7 +4,7 @@ import html
 import re
 
 from captcha_pipeline.sites.html.document import Document, select
-from captcha_pipeline.sites.judging.hidden_elements import hidden_elements
+from captcha_pipeline.sites.html.hidden_elements import hidden_elements
 from captcha_pipeline.sites.judging.page_text import UNSHOWN
 from captcha_pipeline.sites.judging.phrases import places, single_spaced, starts_a_word
 

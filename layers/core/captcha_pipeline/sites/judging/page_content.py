@@ -10,7 +10,7 @@ from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.sites.html.document import Document, Node, ancestors, attributes_of, select
 from captcha_pipeline.sites.judging.markup import markup_has
 from captcha_pipeline.sites.judging.page_text import Line, PageText, Rank
-from captcha_pipeline.sites.judging.phrases import places, single_spaced, stands_alone
+from captcha_pipeline.sites.judging.phrases import places, single_spaced, stands_alone, without_break_hints
 
 _WORD = re.compile(r"\w+")
 _REFRESH = "meta[http-equiv*=refresh i]"
@@ -130,7 +130,7 @@ class PageContent:
 
     @cached_property
     def _all_text(self) -> str:
-        return html.unescape(self._root.text()).replace("\u00ad", "")  # <noscript> keeps its character references
+        return without_break_hints(html.unescape(self._root.text()))  # <noscript> keeps its character references
 
 
 def _innermost(nodes: list[Node]) -> list[Node]:

@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from captcha_pipeline.sites.html.document import Document, Node, ancestors, select
+from captcha_pipeline.sites.html.hidden_elements import hidden_elements
 from captcha_pipeline.sites.html.visibility import is_hidden
-from captcha_pipeline.sites.judging.hidden_elements import hidden_elements
-from captcha_pipeline.sites.judging.phrases import single_spaced
+from captcha_pipeline.sites.judging.phrases import single_spaced, without_break_hints
 
 UNSHOWN = ("script", "style", "template", "textarea", "iframe", "noembed", "noframes")
 _SKIPPED = frozenset((*UNSHOWN, "-comment"))
@@ -157,7 +157,7 @@ def _add_run(runs: list[str], text: str) -> None:
     """Styles set <b>Status</b><i>Received</i> apart, but un<b>successful</b> is one word."""
     if runs and text[:1].isupper() and runs[-1][-1:].isalnum() and not runs[-1][-1].isupper():
         runs.append(" ")
-    runs.append(text.replace("\u00ad", ""))
+    runs.append(without_break_hints(text))
 
 
 def _noscript_lines(element: Node, rank: Rank, hidden: bool) -> list[Line]:

@@ -4,20 +4,22 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
+from captcha_pipeline.sites.judging.negations import is_denied
+
 # Thai, Lao, Tibetan, Myanmar, Khmer, the kana and the Chinese characters are written without spaces.
 _UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f]")
-_NEGATION = re.compile(
-    r"(?:(?:\b(?:no|not|cannot|never|nicht|keine?|non|pas|n\u00e3o|niet|nie|inte|ikke|\u043d\u0435)|n['\u2019]t) "
-    r"(?:(?:yet|be|been|\u00e9t\u00e9) ){0,2}|[\u4e0d\u672a\u975e\u6ca1]|\u0e44\u0e21\u0e48)$",
-    re.IGNORECASE,
-)
-_LOOK_BACK = 24  # characters
-_JOINERS = "-_/."
+_JOINERS = "-_/.+\u2010\u2011\u2013"
+_THOUSANDS = re.compile(r"(?<=\d)[,'](?=\d{3})")
 _LONGEST_TOKEN = 100
 
 
 def single_spaced(text: str) -> str:
     return " ".join(text.split())
+
+
+def without_break_hints(text: str) -> str:
+    """A soft hyphen or a zero-width space only says where a line may break."""
+    return text.replace("\u00ad", "").replace("\u200b", "")
 
 
 def places(part: str, text: str) -> Iterator[int]:
@@ -33,14 +35,14 @@ def starts_a_word(text: str, start: int) -> bool:
 
 def stands_alone(line: str, start: int) -> bool:
     """False for "approved" in "unapproved", "non-approved" and "not approved"."""
-    before = line[max(0, start - _LOOK_BACK) : start]
+    before = line[max(0, start - 2) : start]
     is_compound = before.endswith(("-", "_")) and before[-2:-1].isalpha() and line[start].isalpha()
-    return starts_a_word(line, start) and not is_compound and not _NEGATION.search(before)
+    return starts_a_word(line, start) and not is_compound and not is_denied(line, start)
 
 
 def longer_values(value: str, line: str) -> set[str]:
     """Those that hold the value, in lower case: R-10, XR-1 and R-1-B for R-1."""
-    value, line = single_spaced(value).casefold(), line.casefold()
+    value, line = (_THOUSANDS.sub(".", text.casefold()) for text in (single_spaced(value), line))
     found = set()
     for start in places(value, line):
         before = _continuation(line[max(0, start - _LONGEST_TOKEN) : start][::-1], value[0])[::-1]

@@ -4,9 +4,12 @@ import re
 
 from captcha_pipeline.base.urls import Url
 from captcha_pipeline.config import Target
-from captcha_pipeline.sites.judging.answer import Answer, Baseline, has_same_path, leads_to
+from captcha_pipeline.sites.judging.answer import Answer, Baseline, leads_to, parameters
 
 _SIGN_IN_ADDRESS = re.compile(r"(?<![a-z])(?:log.?[io]n|sign.?[io]n|sso|saml|o?auth)", re.IGNORECASE)
+_OPTIONAL_END = re.compile(r"(?:/(?:index|default))?(?:\.(?:php|aspx?|s?html?|jsp|do|cfm|cgi))?/?$")
+_ERROR = re.compile(r"err(?:ors?|eur|ore)?|fehler|fail(?:ed|ure)?|invalid|(?:access)?denied|aspxerrorpath")
+_OUTCOME_NAMES = ("status", "result", "state", "msg", "message")
 
 
 def way_back(answer: Answer, baseline: Baseline, target: Target) -> str:
@@ -29,6 +32,14 @@ def ends_signed_out(answer: Answer, baseline: Baseline, target: Target) -> bool:
     return bool(target.sign_in and answer.content) and _ends_at_a_sign_in(answer, baseline)
 
 
+def names_an_error(url: Url) -> bool:
+    """As /orders/error, ?error=stock and ?status=failed do. A record's slug, such as /7-printer-error, does not."""
+    pairs = [(name.lower(), value.lower()) for name, value in parameters(url)]
+    words = [_page_of(url).rpartition("/")[2], *(value for name, value in pairs if name in _OUTCOME_NAMES)]
+    words += (name for name, value in pairs if value not in ("", "0", "false", "no", "none"))
+    return any(map(_ERROR.fullmatch, [*words, url.query]))
+
+
 def path_of(url: Url) -> str:
     return url.public.removeprefix(url.origin)
 
@@ -39,7 +50,14 @@ def is_exactly(path: str, url: Url) -> bool:
 
 def _is_same_page(url: Url, form: Url) -> bool:
     """The way back may lose the form's query. Where it has one of its own, that may choose another page."""
-    return leads_to(url, form) or (has_same_path(url, form) and not (url.query and _is_a_dispatcher(form)))
+    if _page_of(url) != _page_of(form):
+        return False
+    return set(parameters(form)) <= set(parameters(url)) or not (url.query and _is_a_dispatcher(form))
+
+
+def _page_of(url: Url) -> str:
+    """Servers give one page under /Apply.aspx and /apply, or under /apply/ and /apply/index.php."""
+    return url.origin + _OPTIONAL_END.sub("", path_of(url).lower(), count=1)
 
 
 def _is_a_dispatcher(url: Url) -> bool:

@@ -10,6 +10,7 @@ from captcha_pipeline.base.validation import printable
 from captcha_pipeline.config.reply_rules import alternatives
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.verdict import PostResult, Verdict
+from captcha_pipeline.sites.forms import purposes
 from captcha_pipeline.sites.judging import advice
 from captcha_pipeline.sites.judging.conditions import Conditions
 from captcha_pipeline.sites.judging.evidence import Purpose
@@ -111,7 +112,7 @@ def _verdict(matches: Matches) -> tuple[Verdict, str]:
     if status >= 400 and _shows_success_whatever_the_status(conditions):
         return Verdict.UNCONFIRMED, "the page shows success under an error status"
     if status == 429:
-        return Verdict.THROTTLED, ""
+        return _unless(_why_throttle_is_unproven(matches), Verdict.THROTTLED)
     if matches.refusal:
         return _unless(_why_refusal_is_unproven(matches), Verdict.INVALID if matches.invalid else Verdict.REFUSED)
     if matches.next_step:
@@ -147,8 +148,24 @@ def _shows_a_posted_form(conditions: Conditions) -> bool:
     page = conditions.answer.form_page
     if not (page and conditions.evidence and conditions.evidence.reply.is_html):
         return False
-    shapes = (FormShape.of(page, form) for form in page.forms)
-    return any(posted.is_shown_again_as(shape) for shape in shapes for posted in conditions.baseline.posted)
+    # An error page has the theme's forms too, and a newsletter's may ask for all that a short form does.
+    shapes = ((FormShape.of(page, form), form) for form in page.forms if not purposes.is_search_box(form))
+    return any(
+        posted.fields == shape.fields
+        if shape.fields and purposes.is_incidental(form)
+        else posted.is_shown_again_as(shape)
+        for shape, form in shapes
+        for posted in conditions.baseline.posted
+    )
+
+
+def _why_throttle_is_unproven(matches: Matches) -> str:
+    """An application may store a post, and then pass on the 429 of its mail service."""
+    conditions = matches.conditions
+    asks_again = conditions.answer.own.retry_after is not None
+    if asks_again or matches.refusal or conditions.target.idempotent or _shows_a_posted_form(conditions):
+        return ""
+    return f"it has no Retry-After, and {advice.on_an_error_status(429)}"
 
 
 def _why_it_is_no_next_step(conditions: Conditions) -> str:

@@ -3,13 +3,13 @@
 import re
 
 from captcha_pipeline.sites.html.document import Node, select
-from captcha_pipeline.sites.html.visibility import hiding_elements
+from captcha_pipeline.sites.html.visibility import classes_of, declared_style, hiding_elements
 
 _SHOWN_ON_WIDE_SCREENS = re.compile(r"\b(?:d-)?(?:sm|md|lg|x+l|2xl)[:-](?:block|flex|grid|inline|table)")
 _SHOWN_INLINE = re.compile(r"display\s*:\s*(?!none)\w", re.IGNORECASE)
-_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
-_DISPLAY = re.compile(r"(?<![\w-])display\s*:\s*([\w-]+)", re.IGNORECASE)
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
 _NAME = re.compile(r"[.#][A-Za-z_][\w-]*", re.ASCII)
+_ONE_ELEMENT = re.compile(rf"(?:[a-z][a-z0-9]*)?(?:{_NAME.pattern})+", re.ASCII)
 _MAX_NAMES = 200
 
 
@@ -31,31 +31,33 @@ def _overrides_its_class(node: Node) -> bool:
 
 
 def _hidden_by_style_rules(root: Node) -> list[Node]:
-    """By a rule of one class or id, such as `#done { display: none }`, where no other rule may show it again."""
+    """By a rule for one element, such as `div#done { display: none }`, where no other rule may show it again."""
     hiding: set[str] = set()
     showing: set[str] = set()
     for sheet in select(root, "style:not([media]), style[media=all], style[media=screen]"):
-        for selectors, display, is_conditional in _display_rules(sheet.text()):
-            if display != "none":
+        for selectors, hides, is_conditional in _display_rules(sheet.text()):
+            if not hides:
                 showing.update(_NAME.findall(selectors))
             elif not is_conditional:
-                hiding.update(filter(_NAME.fullmatch, map(str.strip, selectors.split(","))))
+                hiding.update(filter(_ONE_ELEMENT.fullmatch, map(str.strip, selectors.split(","))))
     names = sorted(hiding - showing)[:_MAX_NAMES]
     return [node for node in select(root, ", ".join(names)) if showing.isdisjoint(_names_of(node))] if names else []
 
 
-def _display_rules(css: str) -> list[tuple[str, str, bool]]:
-    """Of each rule that sets `display`: its selectors, the value, and whether it stands in a block such as @media."""
+def _display_rules(css: str) -> list[tuple[str, bool, bool]]:
+    """Of each rule that shows or hides: its selectors, whether it hides, and whether it is in a block like @media."""
     rules = []
     depth = 0
-    for block in _COMMENT.sub("", css).split("}") if "none" in css else ():
+    for block in _COMMENT.sub("", css).split("}") if "none" in css or "visibility" in css else ():
         depth += block.count("{")
         head, brace, declarations = block.rpartition("{")
-        if brace and "display" in declarations and (values := _DISPLAY.findall(declarations)):
-            rules.append((head.rpartition("{")[2].rpartition(";")[2], values[-1].lower(), depth > 1))
+        style = declared_style(declarations) if "display" in declarations or "visibility" in declarations else {}
+        if brace and ("display" in style or "visibility" in style):
+            hides = style.get("display") == "none" or style.get("visibility") == "hidden"
+            rules.append((head.rpartition("{")[2].rpartition(";")[2], hides, depth > 1))
         depth = max(0, depth - 1)
     return rules
 
 
 def _names_of(node: Node) -> list[str]:
-    return [f"#{node.id}", *(f".{name}" for name in (node.attributes.get("class") or "").split())]
+    return [f"#{node.id}", *(f".{name}" for name in classes_of(node))]
