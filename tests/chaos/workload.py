@@ -117,7 +117,7 @@ def inject_faults(provider, sites, seed, kill):
     no_task = [Code("ERROR_SERVER_ERROR"), Code("ERROR_NO_SLOT_AVAILABLE"), Status(502)]
     sometimes(provider, "provider", "submit", 0.04, [*no_task, Unsolvable(), Reset(after=True), killed])
     sometimes(provider, "provider", "poll", 0.03, [Status(502), Reset(), Empty(), Code("ERROR_SERVER_ERROR")])
-    not_accepted = [Refuse(), Refuse(), Status(403), Status(429), Status(502), Reset()]
+    not_accepted = [Refuse(), Refuse(), Status(403), Status(429, headers={"Retry-After": "0"}), Status(502), Reset()]
     accepted = [Reset(after=True), Hang(after=True), Drip(after=True), Status(500, after=True), killed, killed]
     for name, site in sites.items():
         if name not in TROUBLED:

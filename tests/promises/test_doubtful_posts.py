@@ -105,7 +105,7 @@ def test_a_token_too_old_to_arrive_in_time_is_not_posted(stage, monkeypatch):
     assert post.value("g-recaptcha-response") == stage.provider.tasks()[1].answer
 
 
-@pytest.mark.parametrize("fault", [Refuse(), Status(429)], ids=repr)
+@pytest.mark.parametrize("fault", [Refuse(), Status(429, headers={"Retry-After": "0"})], ids=["refused", "429"])
 def test_a_refused_token_is_never_sent_again(stage, fault):
     stage.site.inject("post", fault, times=2)
     stage.run("a")

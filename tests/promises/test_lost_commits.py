@@ -9,6 +9,7 @@ from tests.promises.test_killed_workers import AROUND_COMMITS
 either_side = pytest.mark.parametrize("moment", ["uncommitted", "committed"])
 SOLVED = [("solving", "admitted"), ("posting", "solved")]
 SUCCEEDED = [*SOLVED, ("succeeded", "accepted")]
+THROTTLED = Status(429, headers={"Retry-After": "0"})
 
 
 @either_side
@@ -26,7 +27,7 @@ def test_an_attempt_rides_out_a_break_at_each_of_its_commits(stage, monkeypatch,
     ("side", "endpoint", "fault", "history", "seen"),
     [
         ("site", "post", Refuse(), [*SOLVED, ("waiting", "post_refused"), *SUCCEEDED], (2, 2)),
-        ("site", "post", Status(429), [*SOLVED, ("waiting", "target_busy"), *SUCCEEDED], (2, 2)),
+        ("site", "post", THROTTLED, [*SOLVED, ("waiting", "target_busy"), *SUCCEEDED], (2, 2)),
         ("site", "post", Reset(after=True), [*SOLVED, ("unknown", "post_unconfirmed")], (1, 1)),
         ("provider", "submit", Code("ERROR_GOOGLEKEY"), [SOLVED[0], ("failed", "bad_sitekey")], (0, 0)),
     ],

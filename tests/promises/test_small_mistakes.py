@@ -56,7 +56,7 @@ def test_a_typo_in_the_success_rule_holds_its_target_alone_until_it_is_fixed(mak
         ("post", Status(200, "<h1>Down for maintenance</h1>"), 2, {"unknown": 2}),
         ("page", Status(200, "<h1>Down for maintenance</h1>"), 0, {"failed": 2}),
         ("post", Refuse(), 2, {"failed": 2}),
-        ("post", Status(429), 2, {}),
+        ("post", Status(429, headers={"Retry-After": "0"}), 2, {}),
     ],
     ids=["502", "maintenance", "no form", "refused", "429"],
 )

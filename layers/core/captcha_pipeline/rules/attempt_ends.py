@@ -17,7 +17,9 @@ def failure_from(result: PostResult) -> Failure:
     if result.verdict is Verdict.REFUSED and not result.retry_may_help:
         return Permanent(Reason.POST_REFUSED, result.detail)
     reason = _REASONS.get(result.verdict, Reason.POST_UNCONFIRMED)
-    return Transient(reason, result.detail, outage=result.outage, seconds=result.retry_after)
+    failure = Transient(reason, result.detail, outage=result.outage, seconds=result.retry_after)
+    failure.is_rate_limited = result.http_status == 429
+    return failure
 
 
 def event_for(failure: Failure, *, is_probe: bool) -> Event:

@@ -108,7 +108,11 @@ def honour(tx: Transaction, lane: Lane, failure: Failure, *, from_provider: bool
         shut(tx, ACCOUNT_GATE, failure.reason, failure.detail)
     elif isinstance(failure, Hold):
         hold(tx, lane.target, failure.detail, failure.cause)
-    elif failure.seconds is not None or failure.reason in (Reason.PROVIDER_BUSY, Reason.TARGET_BUSY):
+    elif (
+        failure.seconds is not None
+        or failure.is_rate_limited
+        or failure.reason in (Reason.PROVIDER_BUSY, Reason.TARGET_BUSY)
+    ):
         usual = retry_delay / 3 if from_provider else retry_delay
         # "Retry-After: 0" must not make a loop.
         seconds = usual if failure.seconds is None else max(failure.seconds, min(usual, 1))
