@@ -18,24 +18,29 @@ def assert_read_as_the_release_read_it(release, *place):
         assert result.exit_code == 0, result.output
         return json_lines(result)
 
-    assert as_far_as(printed["results"], read("results")) == printed["results"]
+    results = [with_todays_reason(job) for job in printed["results"]]
+    assert as_far_as(results, read("results")) == results
     assert as_far_as(printed["show"], read("show", "corrected")[0]) == printed["show"]
     lasting = {key: printed["status"][key] for key in ("paused", "states", "recent_rejections")}
-    lasting["gates"] = [with_todays_key(gate) for gate in printed["status"]["gates"]]
+    lasting["gates"] = [with_todays_reason(gate) for gate in printed["status"]["gates"]]
     assert as_far_as(lasting, read("status")[0]) == lasting
     events = [with_todays_kind(event) for event in printed.get("events", [])]
     assert as_far_as(events, read("events")) == events
 
 
-def with_todays_key(gate):
+def with_todays_reason(stopped):
     """An operator's pause of a target was a hold."""
-    is_a_pause = gate["gate"].startswith("hold:") and gate["detail"] == "paused by an operator"
-    return gate | {"gate": gate["gate"].replace("hold:", "pause:"), "reason": "paused"} if is_a_pause else gate
+    if (stopped["reason"], stopped["detail"]) != ("target_held", "paused by an operator"):
+        return stopped
+    return stopped | {"reason": "paused"} | ({"gate": "pause:held"} if "gate" in stopped else {})
 
 
 def with_todays_kind(event):
-    """A rejection was wrongly an end of its job."""
-    return event
+    """A rejected message was told as an end of its job."""
+    if event.get("state") != "rejected":
+        return event
+    kept = {key: event[key] for key in ("event_id", "at", "message_id", "job_id", "reason", "metadata")}
+    return kept | {"kind": "Message rejected"}
 
 
 def test_its_state_folder_is_read_whole(release, tmp_path):

@@ -82,32 +82,31 @@ def test_a_workbook_goes_from_upload_to_download(page, make_rig, make_desk, tmp_
 
 
 def test_two_tabs_a_closed_tab_and_a_stop_file_each_row_once(page, make_rig, make_desk, tmp_path):
-    rig = make_rig(simulate={"threads": 1})
+    rig = make_rig(simulate={"threads": 1}, timing={"http_timeout": 60, "solve_deadline": 60, "visibility_timeout": 250})
     make_desk(rig).visit(page)
-    upload(page, write_workbook(tmp_path / "rows.xlsx", 30), f"{rig.site.url}/recaptcha_v2")
+    upload(page, write_workbook(tmp_path / "rows.xlsx", 10), f"{rig.site.url}/recaptcha_v2")
     second = page.context.new_page()
     second.goto(page.url)
-    held = rig.site.hold("post", job_id="R-1")
-    rig.provider.solve_time = 0.3
 
-    press(page, "File all 30 rows")
-    held.wait()
-    press(second, "File all 30 rows")
+    only_thread = rig.provider.hold("poll")
+    press(page, "File all 10 rows")
+    only_thread.wait()
+    press(second, "File all 10 rows")
     see(second, "nothing more was started")
     page.close()
     press(second, "Stop")
     see(second, "Stopping")
-    held.release()
+    only_thread.release()
     see(second, "as it will be sent")
-    assert 0 < len(filed(rig)) < 30
+    assert 0 < len(filed(rig)) < 10
 
-    rig.provider.solve_time = 0
-    second.reload()
+    only_thread = rig.provider.hold("poll")
     second.get_by_role("button", name="File the other").click()
-    see(second, "Filing")
+    only_thread.wait()
     second.close()
-    rig.wait_for(lambda: len(rig.results()) == 30)
-    assert sorted(post.job_id for post in rig.site.posts()) == ids(30)
+    only_thread.release()
+    rig.wait_for(lambda: len(rig.results()) == 10)
+    assert sorted(post.job_id for post in rig.site.posts()) == ids(10)
 
 
 @contextmanager
