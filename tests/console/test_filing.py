@@ -82,7 +82,9 @@ def test_a_workbook_goes_from_upload_to_download(page, make_rig, make_desk, tmp_
 
 
 def test_two_tabs_a_closed_tab_and_a_stop_file_each_row_once(page, make_rig, make_desk, tmp_path):
-    rig = make_rig(simulate={"threads": 1}, timing={"http_timeout": 60, "solve_deadline": 60, "visibility_timeout": 250})
+    rig = make_rig(
+        simulate={"threads": 1}, timing={"http_timeout": 60, "solve_deadline": 60, "visibility_timeout": 250}
+    )
     make_desk(rig).visit(page)
     upload(page, write_workbook(tmp_path / "rows.xlsx", 10), f"{rig.site.url}/recaptcha_v2")
     second = page.context.new_page()

@@ -42,7 +42,7 @@ def write_workbook_with_scans(folder):
     return folder / "rows.xlsx", sorted(folder.glob("*.pdf"))
 
 
-def test_from_an_address_through_a_sign_in_and_a_lesson_to_the_filing_record(page, portal, desk, tmp_path):
+def test_from_an_address_through_a_sign_in_and_a_lesson_to_the_filing_record(page, portal, desk, tmp_path, monkeypatch):
     desk.visit(page, "/set-up")
     page.get_by_label("Address of the form").fill(f"{portal.url}/file")
     press(page, "Read the form")
@@ -50,7 +50,7 @@ def test_from_an_address_through_a_sign_in_and_a_lesson_to_the_filing_record(pag
     assert portal.requests() == []
 
     page.get_by_label("On what basis").fill("Partner agreement, section 4")
-    page.get_by_text("Its name and pace").click()
+    page.get_by_text("Its name, pace and pages").click()
     page.get_by_label("A name for it").fill("partner")
     page.get_by_label("The most filings a minute").fill("6000")
     press(page, "Read the form")
@@ -82,6 +82,17 @@ def test_from_an_address_through_a_sign_in_and_a_lesson_to_the_filing_record(pag
     receipt.check()
     first_receipt = receipt.get_attribute("value")
     press(page, "Save the rule")
+    monkeypatch.setenv("PARTNER_PASSWORD", "")  # as in the next console
+    page.reload()
+    page.get_by_label(f"Password of {USER}").fill("another slip")
+    sign_ins = len(portal.sign_ins())
+    press(page, "Use this password")
+    see(page, "Load the form again")
+    page.reload()
+    assert len(portal.sign_ins()) == sign_ins + 1
+    page.get_by_text("Enter another password").click()
+    page.get_by_label(f"Password of {USER}").fill(PASSWORD)
+    press(page, "Use this password")
     press(page, "File the other 2 rows")
     see(page, "Every row is filed.")
     see(page, first_receipt)

@@ -31,7 +31,10 @@ def test_django_helpdesk_behind_a_sign_in_and_recaptcha(page, provider, tmp_path
     queues = ["Invoices", "Returns", "Invoices"]
     write_workbook(
         ["Queue", "Subject", "Description", "Our notes", "Scan"],
-        [[queue, f"Invoice {number}", note, "private"] for queue, number, note in zip(queues, "789", NOTES, strict=True)],
+        [
+            [queue, f"Invoice {number}", note, "private"]
+            for queue, number, note in zip(queues, "789", NOTES, strict=True)
+        ],
     )
     scans = sorted(Path().glob("*.pdf"))
     with served(helpdesk, provider, f"{provider.url}/siteverify") as origin, open_desk(Place()) as desk:
@@ -40,7 +43,11 @@ def test_django_helpdesk_behind_a_sign_in_and_recaptcha(page, provider, tmp_path
         page.get_by_label("Workbook", exact=True).set_input_files("filings.xlsx")
         page.get_by_label("Attachments", exact=True).set_input_files(scans)
         press(page, "Upload")
-        choices = {"Subject": "Summary of the problem", "Description": "Description of your issue", "Scan": "files.Attach File"}
+        choices = {
+            "Subject": "Summary of the problem",
+            "Description": "Description of your issue",
+            "Scan": "files.Attach File",
+        }
         for column, field in choices.items():
             page.get_by_label(column, exact=True).select_option(field)
         press(page, "Show the plan")
@@ -58,6 +65,8 @@ def test_django_helpdesk_behind_a_sign_in_and_recaptcha(page, provider, tmp_path
     headings, *rows = openpyxl.load_workbook("filed.xlsx").active.values
     stored = helpdesk.stored()
     assert [row[headings.index("result.receipt")] for row in rows] == [ticket["reference"] for ticket in stored]
-    assert [ticket["files"] for ticket in stored] == [[[one.name, sha256(one.read_bytes()).hexdigest()]] for one in scans]
+    assert [ticket["files"] for ticket in stored] == [
+        [[one.name, sha256(one.read_bytes()).hexdigest()]] for one in scans
+    ]
     assert [ticket["values"]["body"].replace("\r\n", "\n") for ticket in stored] == NOTES
     assert "private" not in str(stored)

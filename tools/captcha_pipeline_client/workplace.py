@@ -11,9 +11,11 @@ from platformdirs import user_state_path
 
 from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.config import ConfigError, Settings, load_settings, settings_path
+from captcha_pipeline.config.sign_in import SignIn
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.operations.job_search import Search
 from captcha_pipeline.operations.operation import A, Operation
+from captcha_pipeline.operations.remedies import LiftSignInHold
 from captcha_pipeline.store.decisions import Refused
 from captcha_pipeline_client.backends.backend import Backend
 from captcha_pipeline_client.backends.place import Place
@@ -83,6 +85,26 @@ class Workplace(Backend):
         except UserError:
             return True
         return False
+
+    @property
+    def accounts(self) -> dict[str, SignIn]:
+        """By target, those whose password this process takes from a variable."""
+        found = {name: target.sign_in for name, target in self.settings.targets.items()}
+        return {name: sign_in for name, sign_in in found.items() if sign_in and sign_in.password_env}
+
+    def lacks_the_password(self, target: str) -> bool:
+        return target in self.accounts and not os.environ.get(self.accounts[target].password_env or "")
+
+    def use_password(self, target: str, password: str) -> None:
+        """It is kept in memory only. Entering another one lifts a hold for the sign-in."""
+        sign_in = self.accounts.get(target)
+        if not (sign_in and sign_in.password_env and password):
+            raise UserError("Give the password of a target that has a sign-in.")
+        os.environ[sign_in.password_env] = password
+        for upload in self.uploads.newest_first():
+            upload.forget_preview()
+        if self.destination.runs_jobs_here:
+            self.perform(LiftSignInHold(target=target))
 
     def perform(self, operation: Operation[A]) -> A:
         if self.read_only and not operation.only_reads():

@@ -28,6 +28,12 @@ def sentence(text: str) -> str:
     return text[0].upper() + text[1:] if text.startswith(("the ", "a ", "an ", "no ", "its ", "job ")) else text
 
 
+def with_code(text: str) -> Markup:
+    """The application layer puts the names of commands in backticks."""
+    parts = [Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(text.split("`"))]
+    return Markup().join(parts)
+
+
 def duration(length: float | timedelta | None) -> str:
     if length is None:
         return ""
@@ -65,5 +71,16 @@ def as_options(names: Iterable[str]) -> list[tuple[str, str]]:
     return [(name, name) for name in names]
 
 
-_FUNCTIONS: list[Callable[..., object]] = [as_options, counted, duration, moment, number, percent, sentence, size, words]
+_FUNCTIONS: list[Callable[..., object]] = [
+    as_options,
+    counted,
+    duration,
+    moment,
+    number,
+    percent,
+    sentence,
+    size,
+    with_code,
+    words,
+]
 FILTERS = {function.__name__: function for function in _FUNCTIONS}

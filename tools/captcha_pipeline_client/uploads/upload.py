@@ -129,12 +129,15 @@ class Upload:
         return batches.plan(self.jobs(), destination, choices)
 
     def preview(self, plan: Plan) -> Review | None:
-        """The form is loaded once for each row that is shown, however often it is shown."""
+        """The form is loaded once for each row, however often that is shown. So a wrong password is tried once."""
         with self._lock:
             first = next((row.job_id for row in plan.starting), None)
-            if not self._preview or self._preview.job_id != first or self._preview.reason:
+            if not self._preview or self._preview.job_id != first:
                 self._preview = batches.preview(plan)
             return self._preview
+
+    def forget_preview(self) -> None:
+        self._preview = None
 
     def start(self, destination: Destination, choices: Choices, *, filings_seen: int) -> bool:
         """False if another filing was started since the person looked, as by a double click or in another tab."""

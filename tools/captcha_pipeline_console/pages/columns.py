@@ -7,6 +7,7 @@ from typing import Any
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from captcha_pipeline.base.urls import Url
 from captcha_pipeline_client.sheets.proposal import ColumnMatch
 from captcha_pipeline_client.sheets.saved_mappings import save_mapping
 from captcha_pipeline_client.uploads import Upload, matching
@@ -50,4 +51,13 @@ def confirm(upload_id: str) -> ResponseReturnValue:
 
 
 def _page(upload: Upload, chosen: matching.Matching, constants: Mapping[str, str], formats: Mapping[str, Any]) -> str:
-    return render_template("columns.html", upload=upload, matching=chosen, constants=constants, formats=formats)
+    settings = workplace().settings
+    target = settings.targets.get(settings.target_name(Url.parse(upload.record.mapping.pageurl or "")) or "")
+    return render_template(
+        "columns.html",
+        upload=upload,
+        matching=chosen,
+        constants=constants,
+        formats=formats,
+        has_later_pages=bool(target and target.next_step),
+    )

@@ -77,6 +77,12 @@ def stop(upload_id: str) -> ResponseReturnValue:
     return _back(upload_id)
 
 
+@pages.post("/preview")
+def preview_again(upload_id: str) -> ResponseReturnValue:
+    find_upload(upload_id).forget_preview()
+    return _back(upload_id)
+
+
 @pages.post("/hidden-rows")
 def hidden_rows(upload_id: str) -> ResponseReturnValue:
     upload, choice = find_upload(upload_id), "include" if given("choice") == "include" else "skip"

@@ -76,6 +76,12 @@ def use_key() -> ResponseReturnValue:
     return go_to(previous_page())
 
 
+@pages.post("/password")
+def use_password() -> ResponseReturnValue:
+    workplace().use_password(request.form.get("target", ""), request.form.get("password", ""))
+    return go_to(previous_page())
+
+
 def _count_dead_letters() -> tuple[int, str | None]:
     """A queue that does not answer must not take the whole overview with it."""
     letters = workplace().dead_letters

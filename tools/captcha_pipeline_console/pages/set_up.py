@@ -27,7 +27,12 @@ def index() -> ResponseReturnValue:
     config, url = workplace().config, given("url") or ""
     try:
         rate = TypeAdapter(int | None).validate_python(given("max_per_minute"))
-        set_up.declare(config, Declaration(url, given("authorization"), given("name"), rate, form=given("form")))
+        set_up.declare(
+            config,
+            Declaration(
+                url, given("authorization"), given("name"), rate, form=given("form"), next_step=given("next_step")
+            ),
+        )
         return _go_on(url, set_up.read_form(config, url))
     except MISTAKES as mistake:
         tell(explanation(mistake), "bad")
