@@ -158,7 +158,7 @@ def test_a_review_shows_what_goes_under_each_label_and_what_is_amiss(site):
         "missing_required": ["m"],
         "bad_values": ["fields.c is not one of its choices (Ireland, Iceland)"],
         "sent": [
-            {"name": "s", "label": "Size", "value": "2"},
+            {"name": "s", "label": "Size", "value": "2", "shown": "Large"},
             {"name": "m", "label": "E-mail", "value": ""},
             {"name": "c", "label": "", "value": "Peru"},
             {"name": "Email", "label": "", "value": "x"},

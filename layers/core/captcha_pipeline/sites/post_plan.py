@@ -71,7 +71,7 @@ def review(page: Page, job: Job, target: Target) -> dict[str, Any]:
         "nearest": {key: near for key, near in found.unknown.items() if near},
         "missing_required": list(found.missing),
         "bad_values": found.bad_values,
-        "sent": descriptions.describe_entries(draft.names, plan.submission, plan.token_fields.names),
+        "sent": descriptions.describe_entries(page, draft.names, plan.submission, plan.token_fields.names),
     }
 
 

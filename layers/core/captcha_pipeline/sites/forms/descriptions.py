@@ -4,6 +4,7 @@ from typing import Any
 
 from captcha_pipeline.sites.forms.control_names import Meant, Names
 from captcha_pipeline.sites.forms.controls import BOXES, SUBMIT_BUTTONS, Control
+from captcha_pipeline.sites.forms.entries import Entry
 from captcha_pipeline.sites.forms.field_values import choices, lone_checkbox, takes_several
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.forms.submission import Submission
@@ -64,12 +65,22 @@ def describe_fields(page: Page, names: Names, token_fields: tuple[str, ...]) -> 
     return described
 
 
-def describe_entries(names: Names, submission: Submission, token_fields: tuple[str, ...]) -> list[dict[str, str]]:
-    """What would be sent, less the page's hidden values and the token."""
+def describe_entries(
+    page: Page, names: Names, submission: Submission, token_fields: tuple[str, ...]
+) -> list[dict[str, str]]:
+    """What would be sent, less the page's hidden values and the token. An option has its caption as `shown`."""
     kept = {name for name, group in names.groups.items() if any(control.is_field for control in group)}
     kept = (kept | {*submission.fields, *submission.uploads}) - set(token_fields)
     entries = (entry for entry in submission.entries({}) if entry.name in kept)
-    return [{"name": entry.name, "label": names.label(entry.name), "value": entry.value} for entry in entries]
+    return [_describe_entry(page, names, entry) for entry in entries]
+
+
+def _describe_entry(page: Page, names: Names, entry: Entry) -> dict[str, str]:
+    described = {"name": entry.name, "label": names.label(entry.name), "value": entry.value}
+    group = names.groups.get(entry.name, [])
+    offered = [] if lone_checkbox(group) else choices(page, group)
+    caption = next((option.label for option in offered if option.value == entry.value), "")
+    return described | {"shown": caption} if caption and caption != entry.value else described
 
 
 def describe_widget(widget: Widget, actions: list[str]) -> dict[str, Any]:
