@@ -1,6 +1,8 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline_functions.check_metrics import publish_checks
 from captcha_pipeline_testing.simulators import Code, Refuse, Status
@@ -96,11 +98,12 @@ def test_a_check_whose_worker_died_during_a_run_names_the_worker(make_watch):
     )
 
 
-def test_a_check_that_is_removed_while_down_closes_its_incident(make_watch):
-    watch = make_watch({"about": {}, "contact": ONE_FAILURE})
+@pytest.mark.parametrize("others", [{"about": {}}, {}])
+def test_a_check_that_is_removed_while_down_closes_its_incident(make_watch, others):
+    watch = make_watch(others | {"contact": ONE_FAILURE})
     watch.site.inject("post", Refuse(), path=watch.path("contact"))
     watch.work()
-    watch.declare({"about": {}})
+    watch.declare(others)
     watch.intervals(4)
     assert watch.webhook.incidents() == ["opened site: contact", "closed site: contact"]
     assert "No longer in the settings: `contact`" in watch.webhook.accepted[1]["text"]

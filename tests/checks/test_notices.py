@@ -89,3 +89,13 @@ def test_the_heartbeat_comes_once_a_minute_and_stops_while_notices_are_stuck(mak
     watch.rig.pass_time(60)
     watch.pipeline.sweep()
     assert (len(watch.webhook.accepted), len(watch.webhook.fetches)) == (1, 3)
+
+
+def test_the_heartbeat_goes_on_once_a_dead_notify_url_is_removed(make_watch):
+    watch = make_watch({"contact": ONE_FAILURE}, timing=SLOW_RETRIES)
+    watch.webhook.answers = [404]
+    watch.site.inject("post", Refuse())
+    watch.work()
+    watch.declare({"contact": ONE_FAILURE}, notify_url=None, heartbeat_url=watch.webhook.url)
+    watch.pipeline.sweep()
+    assert (len(watch.webhook.received), len(watch.webhook.fetches)) == (1, 1)

@@ -68,7 +68,8 @@ def take_heartbeat(tx: Transaction) -> bool:
         tx.fetch(
             """UPDATE captcha_heartbeat SET at = clock_timestamp()
                WHERE at <= clock_timestamp() - interval '1 minute'
-                   AND NOT EXISTS (SELECT FROM captcha_check_notices WHERE error IS NOT NULL)
-               RETURNING at"""
+                   AND NOT (%s AND EXISTS (SELECT FROM captcha_check_notices WHERE error IS NOT NULL))
+               RETURNING at""",
+            [bool(tx.settings.notify_url)],  # without one, what an earlier address refused would be stuck for good
         )
     )
