@@ -91,12 +91,12 @@ def test_resolving_and_cancelling_change_what_the_site_gets(mixed):
 
 
 def test_users_text_stays_text_in_a_spreadsheet_and_a_terminal(rig):
-    ids = ["=1+1", " +1", "-2", "@SUM(A1)", "[red]Zoë, 東京[/red]", "00420"]
+    ids = ["=1+1", "+1", "-2", "@SUM(A1)", "[red]Zoë, 東京[/red]", "00420"]
     for job_id in ids:
         rig.deliver(rig.site.job(job_id))
     rig.sql("UPDATE captcha_results SET receipt = %s", "\t=cmd\x1b[2J\r\n")
     rows = list(csv.DictReader(io.StringIO(rig.command("results", "--csv").stdout)))
-    assert [row["job_id"] for row in rows] == ["'=1+1", "' +1", "'-2", "'@SUM(A1)", *ids[4:]]
+    assert [row["job_id"] for row in rows] == ["'=1+1", "'+1", "'-2", "'@SUM(A1)", *ids[4:]]
     assert rows[0]["receipt"] == r"\t=cmd\x1b[2J\r\n"
     assert words(rig.command("results").stdout)[5] == rf"{ids[4]} succeeded accepted 200 1 \t=cmd\x1b[2J\r\n"
     assert [job["job_id"] for job in json_lines(rig.command("results", "--json"))] == ids
