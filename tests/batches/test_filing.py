@@ -146,3 +146,20 @@ def test_a_shortlist_holds_each_lanes_next_jobs_and_those_that_may_come_back():
     shortlist.ended("a4")  # cancelled, or run by another worker
     shortlist.ended("a2")
     assert sorted(shortlist) == ["a1", "a3", "a5", "b1"]
+
+
+@pytest.mark.parametrize("how", ["run", "send"])
+def test_of_two_processes_that_planned_renumbered_copies_only_one_files(make_office, how):
+    office = make_office(how)
+    rig, jobs = office.rig, sheet(office, 2)
+    Path("copy.csv").write_text(Path("jobs.csv").read_text().replace("\nr", "\nx"))
+    place = Place(stack=office.stack.name) if how == "send" else Place(database_url=rig.conninfo)
+    settings = None if how == "send" else rig.settings
+    with open_destination(place, settings) as one, open_destination(place, settings) as other:
+        first, second = plan(jobs, one), plan(JobFile(Path("copy.csv"), jobs.mapping), other)
+        assert start(first).wait(60)
+        late = start(second)
+        assert late.wait(60)
+        assert "job x0 has the same content as job r0" in late.progress().error
+        assert plan(jobs, one).stops == []
+    assert office.filed() == ["n00", "n01"]

@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psycopg
+import xlsxwriter
 
 from captcha_pipeline import Database, apply_migrations
 from captcha_pipeline.config import Settings
@@ -44,8 +45,7 @@ def measure():
     rows = [(f"F-{n}", n) for n in range(KNOWN - filed + 1, KNOWN + 1 + ROWS - filed - repeated)]
     rows += [(f"G-{n}", KNOWN // 2 + n) for n in range(repeated)]
     with TemporaryDirectory() as folder:
-        path = Path(folder, "jobs.csv")
-        path.write_text("job_id,name,email\n" + "".join(f"{key},Client {n},c{n}@example.test\n" for key, n in rows))
+        paths = _write(Path(folder), [(key, f"Client {n}", f"c{n}@example.test") for key, n in rows])
         server = LocalPostgres(Path(folder, "postgres"), {"fsync": "off"})
         server.start()
         try:
@@ -53,15 +53,28 @@ def measure():
                 apply_migrations(database)
             with psycopg.connect(server.conninfo, autocommit=True) as connection:
                 connection.execute(_FILL)
-            child = [sys.executable, "-m", "tests.bench.batch_plan", str(path), server.conninfo]
-            found = json.loads(subprocess.run(child, check=True, stdout=subprocess.PIPE).stdout)
+            child = [sys.executable, "-m", "tests.bench.batch_plan"]
+            plans = {
+                path.suffix: json.loads(subprocess.check_output([*child, path, server.conninfo])) for path in paths
+            }
         finally:
             server.stop(immediate=True)
-    assert (found["counts"]["filed"], found["counts"]["new"]) == (filed, ROWS - filed)
-    assert f"and {repeated - 10:,} more." in found["stop"]
-    what = f"reading and planning {ROWS:,} rows against {KNOWN:,} known jobs"
-    yield f"{what}, seconds", found["seconds"], "<", 30
-    yield f"{what}, MB", found["megabytes"], "<", 500
+    for suffix, found in plans.items():
+        assert (found["counts"]["filed"], found["counts"]["new"]) == (filed, ROWS - filed)
+        assert f"and {repeated - 10:,} more." in found["stop"]
+        what = f"reading and planning {ROWS:,} {suffix} rows against {KNOWN:,} known jobs"
+        yield f"{what}, seconds", found["seconds"], "<", 30
+        yield f"{what}, MB", found["megabytes"], "<", 500
+
+
+def _write(folder, rows):
+    rows = [("job_id", "name", "email"), *rows]
+    (folder / "jobs.csv").write_text("".join(",".join(row) + "\n" for row in rows))
+    with xlsxwriter.Workbook(folder / "jobs.xlsx", {"strings_to_urls": False}) as book:
+        sheet = book.add_worksheet()
+        for index, row in enumerate(rows):
+            sheet.write_row(index, 0, row)
+    return folder / "jobs.csv", folder / "jobs.xlsx"
 
 
 def _plan_once(path, conninfo):

@@ -52,7 +52,7 @@ def test_a_person_is_asked_for_all_that_a_portal_needs_and_it_is_signed_in_to_on
     )
     assert (check.every, check.fields) == ("1h", {"Reference": "T-{run_id}"})
     assert ([one.accepted for one in portal.sign_ins()], portal.posts()) == ([True], [])
-    assert "export it as ACME_PASSWORD" in result.stdout
+    assert "Export it as ACME_PASSWORD" in result.stdout
     assert "personal data" in result.stderr
     assert PASSWORD not in result.output + SETTINGS.read_text()
 
@@ -180,3 +180,19 @@ def test_another_site_is_contacted_only_once_a_person_has_declared_it(site, at_a
         assert (f"--origin {other.origin}" in declined.stderr, other.requests) == (True, [])
         assert init(f"{site.origin}/form", *flags, input="y\n").exit_code == 0
     assert (only_target().origins, only_target().type) == ((site.origin, other.origin), "recaptcha_v2")
+
+
+def test_a_password_that_was_not_exported_is_asked_for_at_a_terminal(
+    portal, at_a_terminal, monkeypatch, migrated_conninfo
+):
+    page = f"{portal.url}/file"
+    monkeypatch.setenv("ACME_PASSWORD", PASSWORD)
+    init(
+        page, "--name", "acme", "--user", USER, "--record-days", "0", "--check-every", "never", "--success", "Thank you"
+    )
+    Path("jobs.csv").write_text("job_id,reference\nA,R-1\n")
+    run = ("run", "jobs.csv", "--pageurl", page)
+    for arguments in (("check", page), (*run, "--dry-run"), run):
+        monkeypatch.delenv("ACME_PASSWORD")
+        result = command(*arguments, "--database-url", migrated_conninfo, input=f"{PASSWORD}\n")
+        assert (result.exit_code, PASSWORD in result.output) == (0, False), result.output

@@ -92,3 +92,33 @@ def test_each_step_works_through_the_admin_functions_json(desk):
         [record] = records.read_records(stack, records.find_jobs(stack, file="claims.csv"))
         assert (record.receipt, record.values[0].value, record.settlements[0].decision) == ("C-101", "11", "posted")
         assert records.forget(stack, ["A"]).forgotten == ["A"]
+
+
+def test_a_wrong_answer_is_put_right_and_its_rule_is_taken_back(desk):
+    desk.declare()
+    desk.confirmation = FORM + "<h1>That amount is too high</h1>"
+    desk.run(*ROWS[:2])
+    assert desk.command("learn", "A", "--means", "filed", "--words", "too high").exit_code == 0
+    assert "resolve --not-posted" in desk.command("learn", "A", "--means", "refused").stderr
+    desk.command("resolve", "A", "--not-posted")
+    assert (
+        'success = { text = "too high" }'
+        in desk.command("learn", "A", "--means", "refused", "--words", "too high").stdout
+    )
+    assert load_settings().targets["claims"].success is None
+
+
+def test_a_form_that_comes_back_with_an_invalid_field_cannot_be_taught_as_filed(desk):
+    desk.declare()
+    desk.confirmation = FORM.replace("name=f1", "name=f1 aria-invalid=true") + "<p>Enter a number."
+    desk.run(*ROWS[:2])
+    assert "marked as invalid" in desk.command("learn", "A", "--means", "filed", "--words", "Enter a number").stderr
+    assert desk.ends() == [("unknown", None)]
+
+
+def test_a_forgotten_reference_is_taught_afterwards_though_no_values_are_kept(desk):
+    desk.declare()
+    desk.run(*ROWS)
+    desk.command("learn", "A", "--means", "filed")
+    assert desk.command("learn", "A", "--reference", "C-101").exit_code == 0
+    assert (desk.run(*ROWS).exit_code, sorted(desk.ends())) == (0, FILED)

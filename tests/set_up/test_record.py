@@ -1,6 +1,7 @@
 """The filing record: what it holds, for how long, and what it never holds."""
 
 import json
+from contextlib import nullcontext
 from hashlib import sha256
 from pathlib import Path
 
@@ -10,10 +11,11 @@ from selectolax.lexbor import LexborHTMLParser
 from captcha_pipeline.model.job import parse_job
 from captcha_pipeline.store import filings
 from captcha_pipeline.store.connection import Connection
+from captcha_pipeline_client.backends import place
 from captcha_pipeline_client.backends.place import Place
 from captcha_pipeline_client.records import differing_columns
 from captcha_pipeline_client.this_user import this_user
-from tests.cli.terminal import json_lines, words
+from tests.cli.terminal import command, json_lines, words
 from tests.forms.site import reset
 
 SUCCESS, RECEIPT = 'success = { text = "We have your claim" }', r"receipt = { pattern = 'is (C-\d+)' }"
@@ -143,3 +145,21 @@ def test_the_record_adds_no_round_trip_to_a_job(make_rig, monkeypatch):
         "with",
     ]
     assert 0 < with_the_record <= len(trips) - with_the_record
+
+
+def test_a_files_records_include_the_rows_that_were_filed_from_its_results(desk):
+    desk.declare(SUCCESS)
+    desk.run("job_id,Amount,Kind", "A,1,Fire", "B,2,Fier", "C,3,Hail", flags=["--out", "out.csv"])
+    Path("out.csv").write_text(Path("out.csv").read_text().replace("B,2,Fier", "B,2,Fire"))
+    desk.command("run", "out.csv", "--pageurl", f"{desk.site.origin}/form", "--retry-failed")
+    states = [(record["job_id"], record["state"]) for record in desk.records("--from", "claims.csv")]
+    assert states == [("A", "succeeded"), ("B", "succeeded"), ("C", "failed")]
+
+
+def test_any_command_on_a_state_folder_erases_the_values_whose_days_have_passed(desk, monkeypatch):
+    desk.declare(SUCCESS, "record_days = 1")
+    desk.run("job_id,Amount", "A,111.11", "B,222.22")
+    desk.sql("UPDATE captcha_kept_values SET drop_at = now() WHERE job_id = 'A'")
+    monkeypatch.setattr(place, "visit_state", lambda *_: nullcontext(desk.conninfo))
+    assert command("results").exit_code == 0
+    assert [amount in desk.all_that_is_stored() for amount in ("111.11", "222.22")] == [False, True]

@@ -102,7 +102,8 @@ def test_the_benchmark_reads_every_row_it_writes(tmp_path):
         assert len(JobFile(tmp_path / f"jobs.{suffix}")) == 5
 
 
-ODD = st.sampled_from(["", " ", "a", "é\n", "\ufffe", "\ud800", "x" * 201, "x" * 300_000, 7, True, None, ["a"]])
+ESCAPED = 'é"\\/\x7f\u2028😀' + "".join(map(chr, range(1, 32)))
+ODD = st.sampled_from(["", " ", "a", ESCAPED, "\ufffe", "\ud800", "x" * 201, "x" * 300_000, 7, True, None, ["a"]])
 OTHER_KEYS = st.sampled_from([{}, {"type": "recaptcha_v2"}, {"type": "turnstile"}, {"metadata": {"a": 1}}])
 
 
@@ -115,5 +116,5 @@ def test_a_job_that_resembles_the_one_before_gets_the_entry_that_the_model_gives
     for data in (first | {"job_id": job_id}, first | {"fields": {"z": "1", name: value}}):
         if entry := lookalikes.entry(data):
             job = parse_job(data)
-            assert entry == (job.job_id, job.content_hash, job.body)
+            assert entry == ((job.job_id, job.content_hash, job.body), job.id_free_content.digest)
     assert bool(lookalikes.entry(first)) is (keys in ({}, {"type": "turnstile"}))

@@ -122,3 +122,13 @@ def test_a_full_disk_leaves_the_earlier_results_and_no_other_file(tmp_path, monk
         earlier,
         {"jobs.csv", name},
     )
+
+
+def test_corrections_in_a_results_file_are_not_overwritten_from_the_older_job_file(tmp_path):
+    jobs = opened(tmp_path / "jobs.csv", b"job_id,name\n1001,Ada\n007,Bo\n", pageurl="https://a.example.test/")
+    os.utime(jobs.path, (0, 0))
+    out = with_results(jobs, with_results(jobs, tmp_path / "out.csv"))
+    out.write_text(out.read_text().replace("Bo", "Bob"))
+    with pytest.raises(UserError, match="differs from it in line 3"):
+        with_results(jobs, out)
+    assert "Bob" in out.read_text()

@@ -109,3 +109,9 @@ def test_a_row_has_its_address_and_its_earlier_result(tmp_path):
         ("a", 'sheet "Filings", row 2', None),
         ("b", 'sheet "Filings", row 4', Result("succeeded", receipt="0017")),
     ]
+
+
+@pytest.mark.parametrize("last", [";Summe;30", ";Summe;12"], ids=["of all rows", "of a filter's rows"])
+def test_totals_with_no_id_are_left_out_and_make_no_title_look_like_a_job(read, last):
+    sheet = f"Prepared;2027-03-05;;\njob_id;name;amount;kind\nR-1;Ada;10;a\nR-2;Bo;20;b\n{last};"
+    assert ids(read(sheet, pageurl=PAGE)) == ["R-1", "R-2"]

@@ -42,7 +42,7 @@ def append_tables(path: Path, tables: str, *, if_new: str = "") -> None:
 
 
 def set_keys(path: Path, table_path: tuple[str, ...], values: Mapping[str, Any]) -> None:
-    """Makes the last table of the path if it is missing."""
+    """Makes the last table of the path if it is missing. None removes a key."""
     with _ONE_CHANGE_AT_A_TIME:
         document = tomlkit.parse(_read(path))
         *parents, name = table_path
@@ -53,7 +53,10 @@ def set_keys(path: Path, table_path: tuple[str, ...], values: Mapping[str, Any])
             if name not in parent:
                 _put(parent, name, tomlkit.inline_table() if isinstance(parent, InlineTable) else tomlkit.table())
             for key, value in values.items():
-                _put(parent[name], key, tomlkit.value(toml_value(value)))
+                if value is None:
+                    parent[name].pop(key, None)
+                else:
+                    _put(parent[name], key, tomlkit.value(toml_value(value)))
         except (TOMLKitError, ValueError) as error:
             raise UserError(f"Cannot change {'.'.join(table_path)} in {path}: {error}.") from None
         _write(path, tomlkit.dumps(document))

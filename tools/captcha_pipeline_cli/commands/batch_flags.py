@@ -46,4 +46,7 @@ def batch_of(jobs: "JobFile", flags: dict[str, Any], *, retry_failed: bool) -> "
     choices = Choices(flags["limit"], retry_failed, flags["allow_repeats"], allow_extra_columns=flags["yes"])
     out = ResultsFile(flags["out"], jobs) if flags["out"] else None
     may_ask = not (flags["yes"] or flags["as_json"]) and questions.at_a_terminal()
-    return Batch(jobs, choices, out, next_commands(jobs, WHERE), may_ask=may_ask, as_json=flags["as_json"])
+    is_saved = flags["saved_as"] is not None
+    return Batch(
+        jobs, choices, out, next_commands(jobs, WHERE), may_ask, flags["as_json"], has_a_saved_mapping=is_saved
+    )

@@ -1,6 +1,7 @@
 """The flags that `run` and `send` share."""
 
 import shlex
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -73,7 +74,30 @@ def job_flags(command: options.Command) -> options.Command:
     return command
 
 
-def open_jobs(flags: dict[str, Any]) -> "JobFile":
+def with_jobs(flags: dict[str, Any], work: Callable[["JobFile"], int]) -> int:
+    """Does the work on the file. A saved mapping learns which of its id and `set` columns the form has no field for."""
+    from captcha_pipeline.config import settings_path
+    from captcha_pipeline_cli.output.printing import note
+    from captcha_pipeline_client.batches.stops import SpareColumns
+    from captcha_pipeline_client.sheets.mistakes import quoted
+    from captcha_pipeline_client.sheets.saved_mappings import ignore_from_now_on, uses_by_itself
+
+    settings, name = settings_path(flags.get("config")), flags["saved_as"]
+    while True:
+        try:
+            with _open_jobs(flags) as jobs:
+                return work(jobs)
+        except SpareColumns as spare:
+            if name is None or not uses_by_itself(settings, name, jobs.mapping):
+                raise
+            ignore_from_now_on(settings, name, spare.headings)
+            note(
+                f"The form has no field for {', '.join(map(quoted, spare.headings))}. Such a column still gives the "
+                f"ids or its part of `set`, but is not posted by itself. Added that to [sheets.{name}] in {settings}."
+            )
+
+
+def _open_jobs(flags: dict[str, Any]) -> "JobFile":
     """The mapping is saved only once it has read the file."""
     from captcha_pipeline.config import settings_path
     from captcha_pipeline_cli.output.printing import note

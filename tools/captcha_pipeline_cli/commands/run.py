@@ -7,7 +7,7 @@ import click
 
 from captcha_pipeline_cli.commands import options
 from captcha_pipeline_cli.commands.batch_flags import batch_flags, batch_of
-from captcha_pipeline_cli.commands.job_flags import job_flags, open_jobs
+from captcha_pipeline_cli.commands.job_flags import job_flags, with_jobs
 
 
 @click.command()
@@ -35,9 +35,13 @@ def run(**flags: Any) -> None:
     from captcha_pipeline_cli.run.command import run_file
     from captcha_pipeline_cli.run.dry_run import dry_run_file
     from captcha_pipeline_client.backends.place import Place
+    from captcha_pipeline_client.sheets import JobFile
 
     place = Place(state=flags["state"], database_url=flags["database_url"], config=flags["config"])
-    with open_jobs(flags) as jobs:
+
+    def work(jobs: JobFile) -> int:
         settings = load_settings(flags["config"])
         batch = batch_of(jobs, flags, retry_failed=flags["retry_failed"])
-        sys.exit((dry_run_file if flags["dry_run"] else run_file)(batch, place, settings))
+        return (dry_run_file if flags["dry_run"] else run_file)(batch, place, settings)
+
+    sys.exit(with_jobs(flags, work))

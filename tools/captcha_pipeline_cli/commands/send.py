@@ -8,7 +8,7 @@ import click
 
 from captcha_pipeline_cli.commands import options
 from captcha_pipeline_cli.commands.batch_flags import WHERE, batch_flags, batch_of
-from captcha_pipeline_cli.commands.job_flags import job_flags, open_jobs
+from captcha_pipeline_cli.commands.job_flags import job_flags, with_jobs
 
 
 @click.command()
@@ -33,14 +33,18 @@ def send(**flags: Any) -> None:
     from captcha_pipeline_cli.run.dry_run import dry_run_file
     from captcha_pipeline_cli.send.sending import send_file
     from captcha_pipeline_client.backends.place import Place
+    from captcha_pipeline_client.sheets import JobFile
 
     if flags["wait"] and flags["dry_run"]:
         raise click.UsageError("Give --wait or --dry-run, not both.")
     place = Place(**{name: flags[name] for name in WHERE})
     if not place.stack:
         place.deployed(instead="`captcha-pipeline run` runs the jobs on this machine")  # it raises that advice
-    with open_jobs(flags) as jobs:
+
+    def work(jobs: JobFile) -> int:
         batch = batch_of(jobs, flags, retry_failed=flags["limit"] is None)
         if flags["dry_run"]:
-            sys.exit(dry_run_file(batch, place))
-        sys.exit(send_file(batch, place, wait=flags["wait"] or flags["out"] is not None))
+            return dry_run_file(batch, place)
+        return send_file(batch, place, wait=flags["wait"] or flags["out"] is not None)
+
+    sys.exit(with_jobs(flags, work))

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass
 
 from captcha_pipeline.base.plurals import counted
-from captcha_pipeline.model.states import State
+from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline_cli.output.outcomes import Tally, some_ids
 from captcha_pipeline_cli.output.printing import note
 from captcha_pipeline_client.batches import CHANGED, Obstacle
@@ -20,7 +20,10 @@ class NextCommands:
 
 
 def advise(tally: Tally, commands: NextCommands, teachable: list[str]) -> None:
-    advise_of_changed(tally.count(CHANGED), tally.first[CHANGED])
+    if (outdated := tally.kinds[CHANGED, Reason.REPLACED]) and outdated >= tally.count(CHANGED):
+        note(f"Corrected in another file since: {counted(outdated, 'row')}. Go on with that file.")
+    else:
+        advise_of_changed(tally.count(CHANGED), tally.first[CHANGED])
     if count := tally.count(State.UNKNOWN):
         ids = tally.first[State.UNKNOWN]
         listable = count == len(ids) and not any(job_id.startswith("-") for job_id in ids)

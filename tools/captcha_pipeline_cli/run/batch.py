@@ -18,6 +18,7 @@ class Batch:
     next_commands: NextCommands
     may_ask: bool
     as_json: bool
+    has_a_saved_mapping: bool = False
 
     def write_results(self, outcomes: list[RowOutcome]) -> bool:
         """False if --out could not be written, which must not hide how the jobs ended."""

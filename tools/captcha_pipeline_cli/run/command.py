@@ -15,6 +15,7 @@ from captcha_pipeline_cli.run.plain_log import showing_log
 from captcha_pipeline_cli.run.signals import Signals
 from captcha_pipeline_cli.run.watching import watch
 from captcha_pipeline_cli.views.lessons import offer_lessons
+from captcha_pipeline_cli.views.passwords import ask_for_the_files_passwords
 from captcha_pipeline_client.backends.place import Place
 from captcha_pipeline_client.batches import Filing, Progress, open_destination, plan, start
 from captcha_pipeline_client.batches.before_opening import check_before_opening
@@ -23,6 +24,8 @@ from captcha_pipeline_client.batches.before_opening import check_before_opening
 def run_file(batch: Batch, place: Place, settings: Settings) -> int:
     """Returns the exit status."""
     check_before_opening(batch.jobs, place, settings)
+    if batch.may_ask:
+        ask_for_the_files_passwords(settings, batch.jobs)
     with Signals() as signals:
         while True:
             with open_destination(place, settings) as destination, showing_log(every_change=not sys.stderr.isatty()):

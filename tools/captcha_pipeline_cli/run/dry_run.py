@@ -10,14 +10,21 @@ from captcha_pipeline_cli.output.printing import print_json, print_table, say
 from captcha_pipeline_cli.output.progress import progress
 from captcha_pipeline_cli.run.batch import Batch
 from captcha_pipeline_cli.run.signals import Signals
+from captcha_pipeline_cli.views.passwords import ask_for_passwords
 from captcha_pipeline_client.backends.place import Place
 from captcha_pipeline_client.batches import Plan, Review, open_destination, plan, reviews, rows_to_review
+from captcha_pipeline_client.batches.review import spare_columns
+from captcha_pipeline_client.batches.stops import SpareColumns
 
 
 def dry_run_file(batch: Batch, place: Place, settings: Settings | None = None) -> int:
     """Returns the exit status: 0 if every job fits its form, else 1. Raises UserError if the plan has a stop."""
     with Signals(), open_destination(place, settings, look_only=True) as destination:
         the_plan = plan(batch.jobs, destination, replace(batch.choices, compare_forms=False))
+        if batch.may_ask:
+            ask_for_passwords(destination.settings, the_plan.origins)
+        if batch.has_a_saved_mapping and (spare := spare_columns(the_plan)):
+            raise SpareColumns(batch.jobs.no_such_fields(batch.jobs.mapping.pageurl or "", dict.fromkeys(spare)), spare)
         describe(the_plan, batch.next_commands)
         all_fit = _print_lines(the_plan) if batch.as_json else _print_tables(the_plan)
     the_plan.raise_stops()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from captcha_pipeline.model.listener import log
-from captcha_pipeline.model.states import State
+from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline_cli.output.printing import note
 
 
@@ -20,6 +20,8 @@ class _PlainLog(logging.Handler):
         try:
             if "state" not in facts:
                 note(f"{record.getMessage()}: {detail}")
+            elif facts["reason"] == Reason.REPLACED and not self._every_change:
+                pass  # no failure: the edited row takes its place, as the plan has said
             elif detail or self._every_change or facts["state"] is State.CANCELLED:
                 note(f"{facts['job_id']}: {facts['state']} ({facts['reason']}){': ' if detail else ''}{detail}")
         except OSError:  # a closed terminal must not stop a job between its commit and its post

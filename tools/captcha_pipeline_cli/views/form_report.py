@@ -14,6 +14,8 @@ from captcha_pipeline.operations.form_description import (
 )
 from captcha_pipeline.sites.forms.control_names import comparable
 from captcha_pipeline_cli.output.printing import note, print_json, print_table, say
+from captcha_pipeline_cli.views import questions
+from captcha_pipeline_cli.views.passwords import ask_for_the_pages_password
 from captcha_pipeline_client.backends.place import Place
 from captcha_pipeline_client.settings_file import toml_value
 from captcha_pipeline_client.sheets.template import require_new_sheet, write_template
@@ -30,6 +32,8 @@ def check(place: Place, request: FormCheck, template: Path | None, *, as_json: b
         require_new_sheet(template)
     if request.solve and not place.stack:
         api_key()
+    if settings and questions.at_a_terminal():
+        ask_for_the_pages_password(settings, request.url)
     with place.open(settings, create=True) as backend:
         if request.solve:
             note("Loading the page and solving its CAPTCHA. This can take a minute or two.")

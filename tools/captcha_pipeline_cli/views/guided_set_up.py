@@ -12,6 +12,7 @@ from captcha_pipeline.operations.form_description import FormField
 from captcha_pipeline_cli.output.printing import note, say
 from captcha_pipeline_cli.views import questions
 from captcha_pipeline_cli.views.form_report import command_line, print_form
+from captcha_pipeline_cli.views.passwords import ask_for_passwords
 from captcha_pipeline_client import set_up
 from captcha_pipeline_client.backends.place import Place
 
@@ -94,6 +95,8 @@ def _read(config: Path, suggestion: set_up.Suggestion, flags: Flags) -> set_up.F
 def _read_with_account(config: Path, name: str, url: str, place: Place) -> set_up.FormReading:
     settings = load_settings(config)
     account = settings.targets[name].sign_in
+    if questions.at_a_terminal():
+        ask_for_passwords(settings, [name])
     if not (account and account.password_env and os.environ.get(account.password_env)):
         return set_up.FormReading(name, problem="its password is not in the environment.")
     with place.open(settings, create=True) as backend:
@@ -144,7 +147,7 @@ def _say_what_is_next(config: Path, name: str, url: str) -> None:
     flags = [] if config == Path("pipeline.toml") else ["--config", str(config)]
     say(f"Wrote the target {name} in {config}.")
     if target.sign_in and (variable := target.sign_in.password_env) and variable not in os.environ:
-        say(f"The password is not saved. Before you go on, export it as {variable}.")
+        say(f"The password is not saved. Export it as {variable}, or type it when a command asks.")
     if not target.success:
         say("The first job is filed by itself. You then see what the site answered, and say what that means.")
     say(f"Next, to file a sheet of your own: {command_line('run', 'FILE', '--pageurl', url, *flags)}")

@@ -46,7 +46,7 @@ def learn(place: Place, config: Path, job_id: str, answers: Answers, *, as_json:
         return
     for line in _what_was_done(taught, config):
         say(line)
-    if taught.rules:
+    if taught.rules or taught.removed:
         say(
             "Deploy the stack again, so that it has the rule."
             if place.stack
@@ -131,6 +131,10 @@ def _ask_for_the_reference(lesson: Lesson) -> str | int | None:
 def _what_was_done(taught: Taught, config: Path) -> list[str]:
     lines = [f"Added to the target {taught.target} in {config}:"] if taught.rules else []
     lines += (f"  {key} = {rule}" for key, rule in taught.rules.items())
+    if taught.removed:
+        lines.append("Removed, since it read this reply as something else:")
+        lines += (f"  {key} = {rule}" for key, rule in taught.removed.items())
+        lines.append("Other jobs may have been judged by it. Compare the results since then with the site.")
     if taught.settled:
         lines.append(f"Settled {counted(len(taught.settled), 'job')} with such a reply.")
     if taught.receipt:

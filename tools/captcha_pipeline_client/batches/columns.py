@@ -14,6 +14,8 @@ from captcha_pipeline_client.batches.destination import Destination
 from captcha_pipeline_client.batches.rows import PlannedRow
 from captcha_pipeline_client.batches.stops import Stop
 from captcha_pipeline_client.sheets import JobFile
+from captcha_pipeline_client.sheets.headings import FILES
+from captcha_pipeline_client.sheets.unknown_columns import used_otherwise
 
 PAGES_PER_TARGET = 3  # each costs a turn of the target's rate
 _POST_ANYWAY = "This target has strict = false. To post such columns all the same, add --yes."
@@ -25,7 +27,8 @@ class _Form:
 
     target: str
     first: Json
-    names: dict[str, None] = field(default_factory=dict)
+    names: dict[str, object] = field(default_factory=dict)  # each with one of its values
+    files: set[str] = field(default_factory=set)
 
     @property
     def page(self) -> str:
@@ -37,6 +40,7 @@ class Compared:
     stops: list[Stop] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     just_held: set[str] = field(default_factory=set)  # the targets that this very look found to need a hold
+    spare: list[str] = field(default_factory=list)  # the headings that the stop is about, if each has another use
 
 
 def compare_columns(jobs: JobFile, starting: list[PlannedRow], destination: Destination, allow_extra: bool) -> Compared:
@@ -59,6 +63,8 @@ def compare_columns(jobs: JobFile, starting: list[PlannedRow], destination: Dest
         if len(compared.stops) > stops_before:
             break
         accepted.update((form.target, name) for name in form.names)
+    if len(forms) > 1:  # another of them may have such a field
+        compared.spare = []
     if any(count > PAGES_PER_TARGET for count in looks.values()):
         compared.notes.append(
             f"Only a target's first {PAGES_PER_TARGET} forms were compared with the columns. --dry-run compares all."
@@ -75,13 +81,15 @@ def _forms(jobs: JobFile, starting: list[PlannedRow]) -> list[_Form]:
             key = (message["pageurl"].partition("?")[0], message.get("form"), message.get("type"))
             if not (form := forms.get(key)):
                 form = forms[key] = _Form(target, message)
-            form.names |= dict.fromkeys(message.get("fields", ()))
-    return [form for form in forms.values() if form.names]
+            form.names |= message.get("fields", {})
+            form.files.update(message.get("files", ()))
+    return [form for form in forms.values() if form.names or form.files]
 
 
 def _compare(jobs: JobFile, form: _Form, destination: Destination, compared: Compared, is_strict: bool) -> None:
+    as_fields = dict.fromkeys([*form.names, *form.files], "")
     try:
-        answer = destination.at_the_site(Compare(job=parse_job(form.first | {"fields": dict.fromkeys(form.names, "")})))
+        answer = destination.at_the_site(Compare(job=parse_job(form.first | {"fields": as_fields})))
     except (DatabaseUnavailable, UserError) as error:
         problem = " ".join(str(error).split())
     else:
@@ -91,12 +99,23 @@ def _compare(jobs: JobFile, form: _Form, destination: Destination, compared: Com
         if answer.problem and answer.problem.reason is Reason.BAD_FIELD:  # no column matches, so every row would fail
             compared.stops.append(Stop("columns", problem, "--map COLUMN=NAME gives a column its field's name."))
             return
-        if answer.unknown_fields:
-            text = jobs.no_such_fields(form.page, answer.unknown_fields, answer.file_controls)
-            compared.stops.append(Stop("columns", text, "" if is_strict else _POST_ANYWAY))
+        if unknown := _unknown_names(form, answer.unknown_fields):
+            text = jobs.no_such_fields(form.page, unknown, answer.file_controls, form.names)
+            compared.spare = used_otherwise(jobs.table.columns, unknown) if jobs.table and is_strict else []
+            remedy = "To list the form's fields: captcha-pipeline check URL"
+            compared.stops.append(Stop("columns", text, remedy if is_strict else f"{_POST_ANYWAY}\n{remedy}"))
     if problem:
         text = f"The columns were not compared with {form.page}: {problem}"
         if is_strict:
             compared.notes.append(text)
         else:
             compared.stops.append(Stop("columns", text, f"So one that it lacks could be posted. {_POST_ANYWAY}"))
+
+
+def _unknown_names(form: _Form, found: dict[str, str | None]) -> dict[str, str | None]:
+    """The names of files were compared as if they were fields, so one that fits has itself as its nearest."""
+    unknown = {name: nearest for name, nearest in found.items() if name in form.names}
+    if form.first.get("submit_url"):  # a script may upload what the form has no control for
+        return unknown
+    files = {f"{FILES}.{name}": found[name] for name in sorted(form.files & found.keys())}
+    return unknown | {name: nearest for name, nearest in files.items() if name != nearest}

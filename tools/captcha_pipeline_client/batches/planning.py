@@ -18,7 +18,7 @@ from captcha_pipeline_client.batches.destination import Destination
 from captcha_pipeline_client.batches.reading import ReadFile, read_rows
 from captcha_pipeline_client.batches.repeats import find_repeats, repeat_stop
 from captcha_pipeline_client.batches.rows import Kind, PlannedRow, RowOutcome, Step, changed, standing
-from captcha_pipeline_client.batches.stops import Stop, some_of
+from captcha_pipeline_client.batches.stops import SpareColumns, Stop, some_of
 from captcha_pipeline_client.records import differing_columns
 from captcha_pipeline_client.sheets import JobFile
 
@@ -35,6 +35,7 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     left_waiting: list[WaitingJob] = field(default_factory=list)  # at the same targets, and not in this file
     just_held: set[str] = field(default_factory=set)  # lifting these again would only repeat a refused sign-in
+    spare_columns: list[str] = field(default_factory=list)  # no fields, but they give the ids or a part of a `set`
 
     @property
     def counts(self) -> dict[Kind, int]:
@@ -65,12 +66,18 @@ class Plan:
         """How many rows start at each. The name is empty for those that no target may take."""
         return Counter(row.lane.target for row in self.starting)
 
+    @property
+    def has_posted_rows(self) -> bool:
+        """Another mapping would make those `changed`."""
+        return any(row.kind in (Kind.FILED, Kind.UNKNOWN) for row in self.rows)
+
     def outcomes(self) -> list[RowOutcome]:
         return [row.outcome for row in self.rows]
 
     def raise_stops(self) -> None:
         if self.stops:
-            raise UserError("\n".join([*map(str, self.stops), "Nothing was filed."]))
+            text = "\n".join([*map(str, self.stops), "Nothing was filed."])
+            raise SpareColumns(text, self.spare_columns) if self.spare_columns else UserError(text)
 
 
 def plan(jobs: JobFile, destination: Destination, choices: Choices | None = None) -> Plan:
@@ -99,6 +106,13 @@ def plan(jobs: JobFile, destination: Destination, choices: Choices | None = None
         made.stops += compared.stops
         made.notes += compared.notes
         made.just_held = compared.just_held
+        made.spare_columns = [] if made.has_posted_rows else compared.spare
+    if alike := _alike_rows(made):
+        first, second = alike[0]
+        made.notes.append(
+            f"The same content as an earlier row, under another id: {counted(len(alike), 'row')} "
+            f"({second} is like {first}). That is taken to be on purpose, so each is filed."
+        )
     return made
 
 
@@ -145,6 +159,13 @@ def _say_what_changed(made: Plan) -> None:
         if keys:
             outcome = rows[job_id].outcome
             rows[job_id].outcome = outcome._replace(detail=f"{outcome.detail} in {', '.join(keys)}")
+
+
+def _alike_rows(made: Plan) -> list[tuple[str, str]]:
+    """The ids of each row that starts with an earlier row's content, after that row's."""
+    first_with: dict[str, str] = {}
+    pairs = ((first_with.setdefault(row.digest, row.job_id), row) for row in made.rows)
+    return [(first, row.job_id) for first, row in pairs if row.starts and first != row.job_id]
 
 
 def _left_waiting(made: Plan) -> list[WaitingJob]:

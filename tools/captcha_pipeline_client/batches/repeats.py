@@ -47,6 +47,11 @@ def repeat_stop(jobs: JobFile, rows: list[PlannedRow], repeats: Repeats) -> Stop
     return Stop("repeat", some_of(lines, len(repeats.twins)), remedy)
 
 
+def would_be_repeated(twin: Twin, its_row: PlannedRow | None) -> bool:
+    """Not if this file holds the job unchanged, since rows can be alike on purpose. Nor if it withdraws it."""
+    return its_row is None or not (its_row.content_hash == twin.content_hash or its_row.step is Step.REPLACE)
+
+
 def _describe(row: PlannedRow, twin: Twin) -> str:
     likeness = "differs only in leading zeros from" if twin.key == _number(row.job_id) else "has the same content as"
     fate = _BECAME_OF_IT.get(twin.state, "is waiting to be filed")
@@ -116,9 +121,7 @@ class _Search:
             self.found.twins[row.job_id] = twin
 
     def _counts(self, twin: Twin) -> bool:
-        """Not if this file holds the job unchanged, since rows can be alike on purpose. Nor if it withdraws it."""
-        row = self._in_file.get(twin.job_id)
-        return row is None or not (row.content_hash == twin.content_hash or row.step is Step.REPLACE)
+        return would_be_repeated(twin, self._in_file.get(twin.job_id))
 
     def _twins(self, query: FindTwins) -> Iterator[Twin]:
         while True:

@@ -19,6 +19,7 @@ from captcha_pipeline.sites.robots import Robots
 from captcha_pipeline.sites.visits import Visits
 from captcha_pipeline_client.batches.planning import Plan
 from captcha_pipeline_client.batches.rows import Kind, PlannedRow
+from captcha_pipeline_client.sheets.unknown_columns import used_otherwise
 
 
 @dataclass
@@ -55,6 +56,19 @@ def rows_to_review(plan: Plan) -> list[PlannedRow]:
 def preview(plan: Plan) -> Review | None:
     """The first row that would start, as its form would get it."""
     return next(_reviews(plan, plan.starting[:1]), None)
+
+
+def spare_columns(plan: Plan) -> list[str]:
+    """What `Plan.spare_columns` would be, for a plan that has not compared the columns itself."""
+    table, mapping = plan.jobs.table, plan.jobs.mapping
+    if not (table and mapping.pageurl) or plan.stops or plan.has_posted_rows:
+        return []
+    if not all(name and plan.destination.settings.targets[name].strict for name in plan.targets):
+        return []
+    may_be_spare = any(used_otherwise(table.columns, {name: None}) for name in table.columns.fields)
+    if not (may_be_spare and (first := preview(plan))):
+        return []
+    return used_otherwise(table.columns, {name: first.nearest.get(name) for name in first.unknown_fields})
 
 
 class _Pace:

@@ -121,9 +121,10 @@ def standing(row: PlannedRow, job: KnownJob | None, *, retry_failed: bool = Fals
 def changed(row: PlannedRow, job: KnownJob) -> RowOutcome:
     """It gets nothing of the job's, whose receipt may be another row's."""
     reason = Reason.REPLACED if row.content_hash in job.replaced_hashes else Reason.CONFLICT
-    return RowOutcome(
-        row.job_id, CHANGED, reason, detail=_OTHER_CONTENT.get(job.state, "under way, with other content")
-    )
+    detail = _OTHER_CONTENT.get(job.state, "under way, with other content")
+    if reason is Reason.REPLACED:
+        detail = f"a correction of this row is {detail}"
+    return RowOutcome(row.job_id, CHANGED, reason, detail=detail)
 
 
 def _outcome_of(job: KnownJob) -> RowOutcome:

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from captcha_pipeline.base.errors import UserError
+
 EXAMPLES = 10  # how many rows a stop names
 
 
@@ -18,3 +20,11 @@ def some_of(lines: list[str], count: int) -> str:
     """The first few of `count` lines."""
     shown = lines[:EXAMPLES]
     return "\n".join(shown + [f"... and {count - len(shown):,} more."] * (count > len(shown)))
+
+
+class SpareColumns(UserError):
+    """The only stop is for columns that have another use than a field of their own. Ignoring them loses no value."""
+
+    def __init__(self, text: str, headings: list[str]) -> None:
+        super().__init__(text)
+        self.headings = headings

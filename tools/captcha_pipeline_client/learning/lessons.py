@@ -1,7 +1,7 @@
 """A job's reply as a lesson, and what follows from a person's answer."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,6 +21,7 @@ from captcha_pipeline_client.backends.backend import Backend, pages
 from captcha_pipeline_client.learning.meanings import MEANINGS, RULE_KEYS, Meaning, is_read_as
 from captcha_pipeline_client.learning.references import Place, likely_references, place_of
 from captcha_pipeline_client.learning.rule_choices import in_words, rule_choices, rule_for_words
+from captcha_pipeline_client.learning.wrong_rules import WrongRules, as_written, without, wrong_rules
 from captcha_pipeline_client.settings_file import set_keys, toml_value, written_value
 from captcha_pipeline_client.this_user import this_user
 
@@ -69,6 +70,7 @@ class Taught:
     rules: dict[str, str]  # those that were added, as TOML, by their key
     settled: list[str]
     receipt: str | None
+    removed: dict[str, str] = field(default_factory=dict)  # those that read the reply as something else
 
 
 def teachable(backend: Backend, job_ids: Iterable[str]) -> Iterator[str]:
@@ -80,7 +82,9 @@ def lesson(backend: Backend, config: Path, job_id: str) -> Lesson:
     job, reply, target = _subject(backend, config, job_id)
     places = likely_references(reply, target) if "filed" in _OPEN_MEANINGS[job.state] else []
     meanings = {
-        meaning: [_choice(rule) for rule in _rules(reply, target, meaning, places)]
+        meaning: [
+            _choice(rule) for rule in _rules(reply, without(target, _wrong(job, target, meaning)), meaning, places)
+        ]
         for meaning in _OPEN_MEANINGS[job.state]
     }
     references = [Reference(place.value, place.where, toml_value(place.rule)) for place in places]
@@ -115,9 +119,11 @@ def teach(
     """
     job, reply, target = _subject(backend, config, job_id)
     if meaning not in _OPEN_MEANINGS[job.state]:
+        flag = "--posted" if meaning == "filed" else "--not-posted"
         raise UserError(
-            f"job {job_id} is {job.state}, so its reply cannot teach that. Correct it with `resolve` first."
+            f"job {job_id} is {job.state}, so its reply cannot teach that. Correct it with `resolve {flag}` first."
         )
+    target = without(target, wrong := _wrong(job, target, meaning))
     if reference is not None and meaning != "filed":
         raise UserError("Only a job that is filed has a reference.")
     likely = likely_references(reply, target)
@@ -134,16 +140,26 @@ def teach(
         raise UserError(f"Nothing in the reply to {job_id} plainly shows that. {fix}")
     added: dict[str, Any] = {RULE_KEYS[meaning]: rule} if rule else {}
     added |= {"receipt": place.rule} if place else {}
-    _save(config, job.target, added)
+    rewritten = as_written(config, job.target, wrong)
+    _save(config, job.target, added, {key: kept for key, (kept, _) in rewritten.items()})
     target = load_settings(config).targets[job.target]
     settled = _settle(backend, job.target, target, meaning)
     if meaning == "filed" and target.receipt:
         while not backend.perform(ReadReceipts(rules={job.target: target.receipt})).is_done:
             pass
+    receipt = reply.receipt(target.receipt) if meaning == "filed" else None
+    if receipt and place and job.state is State.SUCCEEDED:  # it was settled with no reference, or with a wrong one
+        backend.perform(Resolve(job_ids=[job_id], decision="posted", receipt=receipt, by=this_user()))
     if settled:
         backend.perform(LiftJobsHold(target=job.target))
     rules = {key: toml_value(value) for key, value in added.items()}
-    return Taught(job.target, rules, settled, reply.receipt(target.receipt) if meaning == "filed" else None)
+    removed = {key: toml_value(dropped) for key, (_, dropped) in rewritten.items()}
+    return Taught(job.target, rules, settled, receipt, removed)
+
+
+def _wrong(job: JobReply, target: Target, meaning: Meaning) -> WrongRules:
+    """Only a job that is settled overrules a rule."""
+    return wrong_rules(job.reply, target, meaning) if job.reply and job.state is not State.UNKNOWN else {}
 
 
 def _subject(backend: Backend, config: Path, job_id: str) -> tuple[JobReply, KeptReply, Target]:
@@ -191,9 +207,9 @@ def _chosen(offered: list[Any], place: int) -> Any:
     return offered[place]
 
 
-def _save(config: Path, name: str, added: dict[str, Any]) -> None:
+def _save(config: Path, name: str, added: dict[str, Any], rewritten: dict[str, Any]) -> None:
     """A reply's rule joins those of its key. A receipt's takes the place of the one before."""
-    keys = {}
+    keys = dict(rewritten)
     for key, rule in added.items():
         before = None if key == "receipt" else written_value(config, ("targets", name), key)
         rules = before if isinstance(before, list) else [before] if before else []

@@ -33,6 +33,8 @@ def rule_for_words(reply: KeptReply, target: Target, meaning: Meaning, words: st
     content = conditions.answer.content
     if _asks_for_a_sign_in(conditions):
         flaw = "the reply is the sign-in page, which a site may show whether or not it has the post"
+    elif meaning == "filed" and not _flaw(suggested.MARKED_INVALID, reply, target, "refused"):
+        flaw = "the form came back with a field marked as invalid, so the site has refused the job"
     elif not (words and content and content.says(words)):
         flaw = "the reply does not have them. Copy them as the site spells them"
     elif varies(words, conditions, meaning, varying):

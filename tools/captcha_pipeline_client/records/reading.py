@@ -36,7 +36,8 @@ def find_jobs(backend: Backend, *, target: str | None = None, file: str | None =
         after = page.next
     if not job_ids:
         what = [f"came from a file named {name}"] * bool(name) + [f"has the target {target}"] * bool(target)
-        raise UserError(f"No job {printable(' and '.join(what))}.")
+        hint = " For a results file, give the name of the file that you ran first." if name else ""
+        raise UserError(f"No job {printable(' and '.join(what))}.{hint}")
     return job_ids
 
 

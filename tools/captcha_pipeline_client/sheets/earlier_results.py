@@ -12,6 +12,7 @@ from captcha_pipeline_client.sheets.file_kinds import WORKBOOKS, checked_suffix
 from captcha_pipeline_client.sheets.formulas import unescape_formulas
 from captcha_pipeline_client.sheets.header import HEADER_WITHIN, Row
 from captcha_pipeline_client.sheets.headings import gives_the_ids
+from captcha_pipeline_client.sheets.job_file import JobFile
 from captcha_pipeline_client.sheets.mistakes import refusal
 from captcha_pipeline_client.sheets.result_columns import RESULT_HEADINGS, Result
 from captcha_pipeline_client.sheets.source import Source
@@ -31,6 +32,26 @@ def require_results_of(path: Path, job_ids: set[str], mapping: SheetMapping, she
         raise refusal(path, f"exists, and holds no results of these jobs. {_ANOTHER_NAME}")
     if others := [job_id for job_id, state in states.items() if Result(state).may_be_filed and job_id not in job_ids]:
         raise refusal(path, f"also holds the results of other jobs, such as {printable(others[0])}. {_ANOTHER_NAME}")
+
+
+def require_no_corrections_in(path: Path, jobs: JobFile) -> None:
+    """People correct the failed rows in a results file. Running the first file again must not wipe that out."""
+    if not jobs.path.exists() or path.stat().st_mtime_ns <= jobs.path.stat().st_mtime_ns:
+        return
+    mapping = jobs.mapping.model_copy(update={"files_dir": str(jobs.attached.folder.root)})
+    try:
+        earlier = JobFile(path, mapping)
+    except UserError:  # it was written under another mapping
+        return
+    with earlier:
+        hashes = {entry.job_id: entry.content_hash for entry in jobs.entries()}
+        for row in earlier.rows():
+            if hashes.get(row.job_id) != row.content_hash and not (row.earlier and row.earlier.may_be_filed):
+                raise refusal(
+                    path,
+                    f"is newer than {printable(jobs.path.name)}, and differs from it in {row.address}. It is left as "
+                    "it is. If you have corrected rows there, run that file. Otherwise give --out another name.",
+                )
 
 
 def _rows(path: Path, mapping: SheetMapping, sheet: str | None, encoding: str) -> Iterator[Row]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from captcha_pipeline.config.sheet_mapping import SheetMapping, folded
 from captcha_pipeline_client.sheets.columns import Columns
-from captcha_pipeline_client.sheets.headings import gives_the_ids
+from captcha_pipeline_client.sheets.headings import gives_the_ids, names_an_id
 from captcha_pipeline_client.sheets.mistakes import quoted
+from captcha_pipeline_client.sheets.totals import is_a_totals_word
 
 HEADER_WITHIN = 50  # lines
 
@@ -39,7 +40,8 @@ def looks_like_a_job(row: Row, columns: Columns, below: list[Row]) -> bool:
     if not job_id or job_id.endswith(":") or row.filled < min(2, len(columns.used)):
         return False
     jobs = [other.cells for other in below if len(other.cells) > columns.named[-1]]
-    shapes = {_shape(cells[at].strip()) for cells in jobs if sum(bool(cells[i].strip()) for i in columns.used) > 1}
+    ids = (cells[at].strip() for cells in jobs if sum(bool(cells[i].strip()) for i in columns.used) > 1)
+    shapes = {_shape(one) for one in ids if one and not is_a_totals_word(one)}
     return not shapes or _shape(job_id) in shapes or row.filled >= max(3, len(columns.used))
 
 
@@ -62,6 +64,8 @@ def no_header(rows: Sequence[Row], mapping: SheetMapping, line_word: str) -> str
     missing = f"no header in the first {HEADER_WITHIN} {line_word}s has a column {quoted(wanted)}."
     if nearest:
         missing += f" The nearest is {quoted(headings[nearest[0]])}."
+    elif len(headings) > 1 and any(map(names_an_id, headings.values())):
+        missing += f" {quoted(next(filter(names_an_id, headings.values())))} may hold the ids."
     if mapping.id_column is None:
         return f"{missing} Add it, or name a column of unique, lasting values with --id-column."
     return f"{missing} Check --id-column against the header."

@@ -1,9 +1,12 @@
 """What a heading names, by itself and under a mapping."""
 
+import re
+
 from captcha_pipeline.config.sheet_mapping import SheetMapping, folded
 from captcha_pipeline.model.job import Job
 
 FIELDS, PLAIN_FIELDS, FILES, METADATA = "fields", "plain_fields", "files", "metadata"
+_NAMES_AN_ID = re.compile(r"(\b|_)(id|ref|reference|referenz|référence|no|nr)\b|number|nummer|numéro|número", re.I)
 _KEYS = Job.model_fields.keys() - {FILES, METADATA, PLAIN_FIELDS}  # alone, these headings are form fields
 
 
@@ -33,3 +36,7 @@ def gives_the_ids(heading: str, mapping: SheetMapping) -> bool:
     if mapping.id_column is None:
         return key_named(renamed(heading, mapping)) == "job_id"
     return alike(heading, mapping.id_column) or alike(renamed(heading, mapping), mapping.id_column)
+
+
+def names_an_id(heading: str) -> bool:
+    return bool(_NAMES_AN_ID.search(heading))

@@ -28,7 +28,9 @@ from captcha_pipeline_client.sheets.unknown_columns import explain_unknown_field
 _SPOOL = """
     pragma journal_mode = off;
     pragma cache_size = -16000;  -- in kB
-    create table jobs (job_id text unique, content_hash text, body text, line integer, earlier text, former_id text);
+    create table jobs (
+        job_id text unique, content_hash text, body text, digest text, route integer, line integer, earlier text,
+        former_id text);
     create table sheet_rows (job_id text, pickled blob);
 """
 
@@ -37,6 +39,8 @@ class JobRow(NamedTuple):
     job_id: str
     content_hash: str
     body: str
+    digest: str  # of its content without the id
+    route: int  # neighbours with the same number have the same page, form and type
     line: int  # where the job first stands: a workbook's row, or a text file's line
     address: str
     earlier: Result | None  # what its own result columns say
@@ -57,7 +61,7 @@ class JobFile:
         self.has_files = False
         self.notes: list[str] = []  # what a person should hear before the jobs start
         self._for_every_job, self._lookalikes = ForEveryJob(self.mapping), Lookalikes()
-        self._count = 0
+        self._count = self._route = 0
         self._spool = sqlite3.connect("", check_same_thread=False)
         self._close = weakref.finalize(self, self._spool.close)
         try:
@@ -101,9 +105,9 @@ class JobFile:
 
     def rows(self) -> Iterator[JobRow]:
         found = self._spool.execute("select * from jobs order by rowid")
-        for job_id, content_hash, body, line, earlier, former_id in found:
-            address = self._mistakes.row_address(line)
-            yield JobRow(job_id, content_hash, body, line, address, earlier and Result(*json.loads(earlier)), former_id)
+        for job_id, content_hash, body, digest, route, line, cells, former_id in found:
+            address, earlier = self._mistakes.row_address(line), cells and Result(*json.loads(cells))
+            yield JobRow(job_id, content_hash, body, digest, route, line, address, earlier, former_id)
 
     def sheet_rows(self) -> Iterator[tuple[int, list[str], Role | str]]:
         """Each row that holds something: its index, its texts, and its role or its job's id."""
@@ -119,9 +123,15 @@ class JobFile:
         _, texts, _ = pickle.loads(found[0])
         return {self.table.columns.headings[at]: texts[at] for at in sorted(self.table.columns.used)}
 
-    def no_such_fields(self, page: str, unknown: Mapping[str, str | None], file_controls: Collection[str] = ()) -> str:
+    def no_such_fields(
+        self,
+        page: str,
+        unknown: Mapping[str, str | None],
+        file_controls: Collection[str] = (),
+        examples: Mapping[str, object] | None = None,
+    ) -> str:
         """Why the jobs cannot start. `unknown` has the names that the form lacks, each with its nearest field."""
-        return explain_unknown_fields(self.table, page, unknown, file_controls)
+        return explain_unknown_fields(self.table, page, unknown, file_controls, examples or {})
 
     def _load(self) -> None:
         with ExitStack() as exits:
@@ -172,12 +182,12 @@ class JobFile:
     def _add(self, record: Record) -> list[Problem]:
         try:
             self._for_every_job.add_to(record.data)
-            entry = self._lookalikes.entry(record.data) or self._validated(record.data)
+            entry, digest = self._lookalikes.entry(record.data) or self._validated(record.data)
         except InvalidJob as error:
             return error.problems
         earlier = record.earlier and json.dumps(record.earlier)
-        values = (*entry, record.line, earlier, record.former_id and record.former_id.strip())
-        if self._spool.execute("insert or ignore into jobs values (?, ?, ?, ?, ?, ?)", values).rowcount:
+        values = (*entry, digest, self._route, record.line, earlier, record.former_id and record.former_id.strip())
+        if self._spool.execute("insert or ignore into jobs values (?, ?, ?, ?, ?, ?, ?, ?)", values).rowcount:
             self._count += 1
             return []
         first = self._spool.execute("select content_hash, line from jobs where job_id = ?", [entry.job_id])
@@ -191,9 +201,10 @@ class JobFile:
             self._spool.execute("update jobs set earlier = ? where job_id = ?", [earlier, entry.job_id])
         return []
 
-    def _validated(self, data: Any) -> Entry:
+    def _validated(self, data: Any) -> tuple[Entry, str]:
         job = self.attached.pin(parse_job(data))
         self._for_every_job.require_its_page(job)
         self._lookalikes.learn(data, job)
         self.has_files |= bool(job.files)
-        return Entry(job.job_id, job.content_hash, job.body)
+        self._route += 1
+        return Entry(job.job_id, job.content_hash, job.body), job.id_free_content.digest

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 from captcha_pipeline.config.sheet_mapping import SheetMapping
 from captcha_pipeline.sites.forms.control_names import comparable
-from captcha_pipeline_client.sheets.headings import FIELDS, FILES, METADATA, key_named, split_heading
+from captcha_pipeline_client.sheets.headings import FIELDS, FILES, METADATA, key_named, names_an_id, split_heading
 from captcha_pipeline_client.sheets.overview import SheetOverview
 from captcha_pipeline_client.sheets.result_columns import RESULT_HEADINGS
 
 FormField = Mapping[str, Any]  # as `check --json` describes it: name, label, key, kind and required
-_NAMES_AN_ID = re.compile(r"(\b|_)(id|ref|reference|referenz|référence|no|nr)\b|number|nummer|numéro|número", re.I)
 _NAMES_A_POSITION = re.compile(r"(#|no|nr|pos|row|line|lfd\.? ?nr)\.?", re.IGNORECASE)
 
 
@@ -94,6 +93,6 @@ def _id_column(sheet: SheetOverview) -> str | None:
     for at, heading in enumerate(sheet.headings):
         ids = [row[at].strip() for row in jobs if row[at].strip()]
         counts_rows = _NAMES_A_POSITION.fullmatch(heading) and ids[:1] == ["1"]
-        if _NAMES_AN_ID.search(heading) and len(set(ids)) == len(ids) >= max(len(jobs) - 1, 1) and not counts_rows:
+        if names_an_id(heading) and len(set(ids)) == len(ids) >= max(len(jobs) - 1, 1) and not counts_rows:
             return heading
     return None

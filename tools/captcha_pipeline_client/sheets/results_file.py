@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from captcha_pipeline.base.errors import UserError
-from captcha_pipeline_client.sheets.earlier_results import require_results_of
+from captcha_pipeline_client.sheets.earlier_results import require_no_corrections_in, require_results_of
 from captcha_pipeline_client.sheets.formulas import escape_formulas, is_plain_number
 from captcha_pipeline_client.sheets.job_file import JobFile
 from captcha_pipeline_client.sheets.mistakes import quoted, refusal
@@ -77,6 +77,7 @@ class ResultsFile:
             job_ids = {texts[at].strip() for _, texts, role in self._jobs.sheet_rows() if _may_be_a_job(role)}
             job_ids |= {row.former_id for row in self._jobs.rows() if row.former_id}
             require_results_of(self.path, job_ids, self._jobs.mapping, self._jobs.sheet_name, self._encoding())
+            require_no_corrections_in(self.path, self._jobs)
         self._seen = self._version()
 
     def _version(self) -> tuple[int, int, int]:

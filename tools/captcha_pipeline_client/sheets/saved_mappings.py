@@ -11,7 +11,7 @@ from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.base.validation import problems_in
 from captcha_pipeline.config import load_settings
 from captcha_pipeline.config.sheet_mapping import MappingName, SheetMapping, folded
-from captcha_pipeline_client.settings_file import replace_table
+from captcha_pipeline_client.settings_file import replace_table, set_keys
 from captcha_pipeline_client.sheets.mistakes import quoted, refusal
 
 
@@ -60,6 +60,17 @@ def save_mapping(settings: Path, name: str, mapping: SheetMapping, *, replace: b
     if mapping.files_dir and not Path(mapping.files_dir).is_absolute():
         keys["files_dir"] = Path(os.path.relpath(mapping.files_dir, settings.parent)).as_posix()
     replace_table(settings, "sheets", name, keys)
+
+
+def uses_by_itself(settings: Path, name: str, mapping: SheetMapping) -> bool:
+    """Whether the saved mapping names the page, the ids and each `set`, so that no flag of one run has a part in it."""
+    saved = saved_mapping(settings, name)
+    return all(getattr(saved, key) == getattr(mapping, key) for key in ("pageurl", "id_column", "set"))
+
+
+def ignore_from_now_on(settings: Path, name: str, headings: list[str]) -> None:
+    """Saved, since what is posted is part of a row's content: each later run must read the same rows."""
+    set_keys(settings, ("sheets", name), {"ignore": [*saved_mapping(settings, name).ignore, *headings]})
 
 
 def _keys_of(mapping: SheetMapping) -> dict[str, Any]:

@@ -69,8 +69,10 @@ class Totals:
         if job_id and not _HAS_A_TOTALS_WORD.search(job_id):
             return False
         self._catch_up()
-        labels = self._labels(texts)
-        if len(labels) > 1 or not self._adds_up(numbers := self._numbers(texts)):
+        labels, numbers = self._labels(texts), self._numbers(texts)
+        if not job_id and len(labels) == 1 and is_a_totals_word(labels[0].strip()) and self._has_a_gap(texts):
+            return bool(numbers)  # it need not add up: a filter may have left some rows out of it
+        if len(labels) > 1 or not self._adds_up(numbers):
             return False
         if job_id:
             return not labels and self._has_a_gap(texts)

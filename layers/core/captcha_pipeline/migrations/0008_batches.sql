@@ -19,10 +19,11 @@ CREATE TABLE captcha_sources (
     job_id text NOT NULL,
     content_hash text NOT NULL,
     file text NOT NULL,  -- its name, without its folder
+    first_file text,  -- where the same content came from before, if that was another file
     place text NOT NULL,  -- such as: sheet "March", row 12
     started_by text NOT NULL,
     files_dir text,  -- where its attachments lie, for a job that runs on the machine that read the file
-    queued_digest text,  -- its content_digest, if its message travels by a queue and so is recorded only later
+    queued_digest text,  -- its content_digest, since its message is recorded only later
     noted_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (job_id, content_hash)
 );

@@ -8,6 +8,7 @@ from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.validation import Model
 from captcha_pipeline.model.job import JobId
 from captcha_pipeline.model.states import State
+from captcha_pipeline.operations.batch_queries import MAX_KEYS, Twin
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.operations.job_queries import MAX_PAGE
 from captcha_pipeline.operations.operation import Answer, Operation
@@ -25,6 +26,7 @@ class SourceRow(Model):
 
 class Noted(Answer):
     noted: int
+    twins: list[Twin]
 
 
 class Withdrawn(Answer):
@@ -32,16 +34,20 @@ class Withdrawn(Answer):
 
 
 class NoteSources(Operation[Noted]):
+    """It looks for `twins_of` once the notes are committed. So if two batches race, one sees the other."""
+
     action = "note_sources"
     file: Text
     started_by: Text
     files_dir: Text | None = None
     rows: list[SourceRow] = Field(max_length=MAX_PAGE)
+    twins_of: list[Text] = Field(default_factory=list, max_length=MAX_PAGE)  # digests
 
     def perform(self, pipeline: Context, deadline: Deadline) -> Noted:
         rows = [vars(row) for row in self.rows]
         pipeline.store.run(deadline, sources.note, self.file, self.started_by, self.files_dir, rows)
-        return Noted(noted=len(rows))
+        found = pipeline.store.run(deadline, sources.with_content, self.twins_of, MAX_KEYS) if self.twins_of else []
+        return Noted(noted=len(rows), twins=[Twin(**row) for row in found])
 
 
 class Withdraw(Operation[Withdrawn]):

@@ -17,7 +17,7 @@ from captcha_pipeline.operations.filing_records import SomeJobs, as_many_as_fit
 from captcha_pipeline.operations.job_decisions import Refusal
 from captcha_pipeline.operations.operation import Answer, Operation, Query
 from captcha_pipeline.sites.lookup import Search
-from captcha_pipeline.store import filing_reports, filings
+from captcha_pipeline.store import filing_reports, filings, upkeep
 from captcha_pipeline.store.decisions import no_such_job
 
 _NAMES_A_PASSWORD = re.compile(r"passw|passphrase|pwd", re.IGNORECASE)
@@ -112,3 +112,11 @@ def _as_given(job: Job | None, password_keys: list[str]) -> list[SentValue]:
             texts = [json.dumps(given)] if isinstance(given, bool) else [given] if isinstance(given, str) else given
             values += (SentValue(key, "", text) for text in texts)
     return values + [SentValue(key, "", file.name) for key, files in job.files.items() for file in files]
+
+
+def erase_expired_values(pipeline: Context, deadline: Deadline) -> None:
+    """For a state folder, where no sweep runs between commands."""
+    pipeline.store.run(deadline, upkeep.prune)
+    patience = deadline.within(deadline.left / 2)
+    while patience.left and pipeline.store.run(deadline, filings.has_expired_values):
+        pipeline.store.run(deadline, filings.prune)

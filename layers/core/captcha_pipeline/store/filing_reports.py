@@ -39,22 +39,25 @@ def values(tx: Transaction, job_ids: list[str]) -> list[DictRow]:
 
 
 def replies(tx: Transaction, job_ids: list[str]) -> list[DictRow]:
+    """A job that a person has settled has its reply for as long as that decision can be corrected."""
     return tx.fetch(
         f"""SELECT job.job_id, job.target, job.state, job.check_name, job.changed_at,
                    coalesce(body.reply, kept.reply) AS reply
-            FROM captcha_jobs job {_KEPT} {_BODY}
+            FROM captcha_jobs job {_KEPT} LEFT JOIN captcha_bodies body ON body.job_id = job.job_id
+                AND (job.state <> 'succeeded' OR body.drop_at > now())
             WHERE job.job_id = ANY(%s)""",
         [job_ids],
     )
 
 
 def jobs_of(tx: Transaction, target: str | None, file: str | None, after: int, limit: int) -> list[DictRow]:
-    """In order of arrival. `file` is a name, without its folder."""
+    """In order of arrival. `file` is a name, without its folder. It covers the rows that were corrected elsewhere."""
     return tx.fetch(
-        f"""SELECT job.job_id, job.seq FROM captcha_jobs job LEFT JOIN {_SOURCE}
+        """SELECT job.job_id, job.seq FROM captcha_jobs job
             WHERE job.seq > %(after)s AND job.check_name IS NULL
                 AND (%(target)s::text IS NULL OR job.target = %(target)s)
-                AND (%(file)s::text IS NULL OR source.file = %(file)s)
+                AND (%(file)s::text IS NULL OR EXISTS (
+                    SELECT FROM captcha_sources WHERE job_id = job.job_id AND %(file)s IN (file, first_file)))
             ORDER BY job.seq LIMIT %(limit)s""",
         {"target": target, "file": file, "after": after, "limit": limit},
     )

@@ -95,3 +95,7 @@ def prune(tx: Transaction) -> None:
                ORDER BY drop_at LIMIT %s FOR UPDATE SKIP LOCKED))""",
         [_ERASED_AT_ONCE],
     )
+
+
+def has_expired_values(tx: Transaction) -> bool:
+    return bool(tx.fetch("SELECT 1 AS one FROM captcha_kept_values WHERE drop_at <= now() LIMIT 1"))

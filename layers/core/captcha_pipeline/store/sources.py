@@ -6,6 +6,7 @@ from typing import Any
 from psycopg.rows import DictRow
 from pydantic_core import to_json
 
+from captcha_pipeline.store.records import DLQ_RETENTION
 from captcha_pipeline.store.transaction import Transaction
 
 
@@ -17,8 +18,26 @@ def note(tx: Transaction, file: str, started_by: str, files_dir: str | None, row
            FROM json_populate_recordset(NULL::captcha_sources, %s)
            ON CONFLICT (job_id, content_hash) DO UPDATE
            SET place = excluded.place, queued_digest = excluded.queued_digest, file = excluded.file,
+               first_file = coalesce(captcha_sources.first_file, nullif(captcha_sources.file, excluded.file)),
                started_by = excluded.started_by, files_dir = excluded.files_dir, noted_at = now()""",
         [file, started_by, files_dir, to_json(rows).decode()],
+    )
+
+
+def with_content(tx: Transaction, digests: list[str], limit: int) -> list[DictRow]:
+    """The jobs of any file that have one of these digests, and were or may yet be filed. The latest first."""
+    return tx.fetch(
+        """SELECT queued_digest AS key, job_id, source.content_hash, coalesce(target, '') AS target,
+                  CASE WHEN job.content_hash = source.content_hash THEN state ELSE 'waiting' END AS state
+           FROM captcha_sources source LEFT JOIN LATERAL (
+               SELECT content_hash, replaced_hashes, target, state FROM captcha_jobs
+               WHERE job_id = source.job_id OFFSET 0) job ON true
+           WHERE queued_digest = ANY(%s) AND CASE
+               WHEN job.content_hash = source.content_hash THEN state NOT IN ('failed', 'cancelled')
+               ELSE noted_at > now() - %s
+                   AND (state IS NULL OR state = 'failed' AND source.content_hash <> ALL(replaced_hashes)) END
+           ORDER BY noted_at DESC LIMIT %s""",
+        [digests, DLQ_RETENTION, limit],
     )
 
 
