@@ -5,6 +5,7 @@ from functools import cached_property
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import Settings
+from captcha_pipeline.operations.kept_values import erase_expired_values
 from captcha_pipeline.operations.operation import A, Operation
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.store import Database
@@ -33,6 +34,8 @@ class Local(Backend):
     @cached_property
     def pipeline(self) -> Pipeline:
         upgrade(self._database)
+        if self._may_upgrade:
+            erase_expired_values(self._pipeline, Deadline.after(PATIENCE))
         return self._pipeline
 
     @cached_property
