@@ -45,10 +45,10 @@ _CHECK = """
                                 passed_at, stale_at)
     VALUES (%s, %s, %s, now(), 'up', now() - interval '1 day', now(), 0, now(), now() + 3 * %s)"""
 _JOBS = f"""
-    INSERT INTO captcha_jobs ({_JOB_COLUMNS})
+    INSERT INTO captcha_jobs ({_JOB_COLUMNS}, content_digest)
     SELECT 'old-' || n, md5(n::text), '{{}}', 'recaptcha_v2',
            (%(targets)s::text[])[1 + n %% cardinality(%(targets)s::text[])],
-           'Ours', state, reason, '', 1, 1, 1, '{{}}', state = 'unknown', at, at + interval '30 s', 200
+           'Ours', state, reason, '', 1, 1, 1, '{{}}', state = 'unknown', at, at + interval '30 s', 200, md5(n || '.')
     FROM generate_series(1, %(count)s) n, LATERAL (
         SELECT now() - interval '1 min' - interval '90 days' * (1 - n::float / %(count)s) AS at,
                CASE WHEN n %% 4999 = 0 THEN 'unknown' WHEN n %% 199 = 0 THEN 'failed' ELSE 'succeeded' END AS state,

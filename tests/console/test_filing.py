@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import openpyxl
 from playwright.sync_api import expect
@@ -169,3 +170,17 @@ def test_hidden_rows_and_renumbered_rows_stop_the_batch_until_a_person_chooses(p
     expect(page.get_by_role("button", name="File ")).to_have_count(0)
     assert str(tmp_path) not in page.content()
     assert len(rig.site.posts()) == 2
+
+
+def test_a_repeat_that_appears_after_the_plan_was_read_still_stops_the_batch(rig, make_desk):
+    desk, plans = make_desk(rig), []
+    for ref in ("R-1", "R-9"):
+        files = {"workbook": ("rows.csv", f"Ref,Name\n{ref},Branch 1\n")}
+        columns = urlsplit(desk.post("/file", {"pageurl": f"{rig.site.url}/recaptcha_v2"}, files=files).url).path
+        plans.append(desk.post(columns, {"id_column": "Ref", "column-1": "Name"}))
+    assert ["File this row" in plan.text for plan in plans] == [True, True]
+    first, second = (f"{urlsplit(plan.url).path}/start" for plan in plans)
+    desk.post(first, {"rows": "rest", "filings_seen": 0})
+    rig.wait_for(rig.results)
+    assert "Nothing can be filed yet." in desk.post(second, {"rows": "rest", "filings_seen": 0}).text
+    assert filed(rig) == ["R-1"]

@@ -52,6 +52,7 @@ class Upload:
         self._lock = threading.RLock()
         self._jobs: JobFile | None = None
         self._preview: Review | None = None
+        self._cleared_with: list[str] | None = None  # the notes of a plan that had no stop
 
     @classmethod
     def create(cls, folder: Path, workbook: Arriving, attachments: Sequence[Arriving], mapping: SheetMapping) -> Self:
@@ -92,7 +93,7 @@ class Upload:
         with self._lock:
             self.require_at_rest()
             self._save(**keys)
-            self._jobs = self._preview = self.filing = None
+            self._jobs = self._preview = self._cleared_with = self.filing = None
 
     def attach(self, attachments: Sequence[Arriving]) -> None:
         with self._lock:
@@ -124,9 +125,14 @@ class Upload:
             return bool(edits)
 
     def plan(self, destination: Destination) -> Plan:
-        """It loads no page."""
-        choices = Choices(allow_repeats=self.record.allows_repeats, compare_forms=False)
-        return batches.plan(self.jobs(), destination, choices)
+        """It loads no page. The search for repeats can be slow, so once it has found none, only `start` repeats it."""
+        with self._lock:
+            cleared = self._cleared_with
+            choices = Choices(allow_repeats=self.record.allows_repeats or cleared is not None, compare_forms=False)
+            plan = batches.plan(self.jobs(), destination, choices)
+            plan.notes = list(dict.fromkeys([*(cleared or []), *plan.notes]))
+            self._cleared_with = None if plan.stops else plan.notes
+            return plan
 
     def preview(self, plan: Plan) -> Review | None:
         """The form is loaded once for each row, however often that is shown. So a wrong password is tried once."""
@@ -145,6 +151,7 @@ class Upload:
             if filings_seen != self.record.filings or self.is_being_filed:
                 return False
             plan = batches.plan(self.jobs(), destination, replace(choices, allow_repeats=self.record.allows_repeats))
+            self._cleared_with = None if plan.stops else plan.notes
             self.filing = batches.start(plan, paced=True)
             self._save(filings=self.record.filings + 1)
             return True
