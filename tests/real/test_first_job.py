@@ -64,7 +64,7 @@ def fill_in(sheet):
     ],
     ids=["django-recaptcha v3", "django-recaptcha v2", "django-turnstile", "express-recaptcha v3"],
 )
-def test_a_first_job_is_filed_and_a_bad_value_costs_one_solve_at_most(
+def test_a_first_job_is_filed_and_a_bad_value_fails_with_the_sites_words(
     program, path, sheet, task, tmp_path, monkeypatch
 ):
     port, store, settings = free_port(), tmp_path / "stored.jsonl", tmp_path / "pipeline.toml"
@@ -83,14 +83,16 @@ def test_a_first_job_is_filed_and_a_bad_value_costs_one_solve_at_most(
         fill_in(tmp_path / sheet)
         result = command(*shlex.split(checked.stderr.partition("then: captcha-pipeline")[2]), "--json")
 
+    # Django marks the field as invalid. Express's bare 400 could as well be about the token, so it is tried again.
+    refusal, solves = ("post_refused", 4) if program is express_site else ("post_invalid", 2)
     ends = {line["job_id"]: line for line in json_lines(result)}
     assert {job_id: line["reason"] for job_id, line in ends.items()} == {
         "good": "accepted",
-        "only-the-site-knows": "post_invalid",
+        "only-the-site-knows": refusal,
         "a-browser-would-know": "bad_field",
     }
     assert ends["only-the-site-knows"]["site_message"] == "Enter a valid email address."
     filed = {"company": "Zoë & Sons", "email": "zoe@example.test", "country": "NZ", "terms": True}
     assert list(map(json.loads, store.read_text().splitlines())) == [filed]
-    assert [(bought.type, bought.parameters.get("action")) for bought in provider.tasks()] == [task] * 2
-    assert [check.outcome for check in provider.requests("siteverify")] == ["OK"] * 2
+    assert [(bought.type, bought.parameters.get("action")) for bought in provider.tasks()] == [task] * solves
+    assert [check.outcome for check in provider.requests("siteverify")] == ["OK"] * solves

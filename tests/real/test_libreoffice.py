@@ -10,7 +10,8 @@ import openpyxl
 import pytest
 
 from captcha_pipeline.base.errors import UserError
-from captcha_pipeline_cli.output.printing import print_csv
+from captcha_pipeline.operations.job_queries import JobSummary
+from captcha_pipeline_client.job_export import COLUMNS, csv_lines
 from captcha_pipeline_client.sheets import Result
 from captcha_pipeline_client.sheets.results_file import ResultsFile, results_suffix
 from tests.sheets import cells, workbooks
@@ -135,14 +136,15 @@ def test_an_error_that_it_calculated_is_refused(tmp_path, suffix):
 
 
 @pytest.mark.parametrize("separator", ",;")
-def test_it_finds_no_formula_in_our_csv_however_it_splits(tmp_path, capsys, separator):
-    print_csv([{"job_id": "a", "receipt": words} for words in WORDS], ["job_id", "receipt"])
+def test_it_finds_no_formula_in_our_csv_however_it_splits(tmp_path, separator):
+    blank = dict.fromkeys(COLUMNS)
+    export = "".join(csv_lines(JobSummary.model_construct(**blank | {"receipt": words}) for words in WORDS))
     sheet = "job_id\n" + "".join(f"{index}\n" for index in range(len(WORDS)))
     jobs = opened(tmp_path / "jobs.csv", sheet)
     ResultsFile(tmp_path / "out.csv", jobs).write({str(at): ("failed", "", "", one) for at, one in enumerate(WORDS)})
     files = {
         written(tmp_path / "unescaped.csv", b"a,x;=1+1\nb,=1+1\n"): True,
-        written(tmp_path / "results.csv", capsys.readouterr().out.encode()): False,
+        written(tmp_path / "results.csv", export.encode()): False,
         tmp_path / "out.csv": False,
     }
     for path, has_a_formula in files.items():

@@ -1,11 +1,7 @@
 """How often a long batch signs in, on the simulated portal. It is here for its length."""
 
-import json
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
-from captcha_pipeline.model.delivery import Delivery
 from captcha_pipeline_testing.simulators import SimulatedProvider
 from tests.cli.terminal import command, write_jobs
 from tests.portals.portal import PASSWORD, PASSWORD_ENV, SimulatedPortal
@@ -18,7 +14,7 @@ JOBS = 200
 def rig(conninfo, monkeypatch):
     monkeypatch.setenv(PASSWORD_ENV, PASSWORD)
     with SimulatedProvider(threads=5) as provider, SimulatedPortal(provider, steps=1) as portal:
-        rig = Rig(conninfo, provider, portal, {})
+        rig = Rig(conninfo, provider, portal, {"target": {"max_concurrent": 5}})
         with rig.exits:
             yield rig
     assert len({filing.job_id for filing in portal.filings()}) == len(portal.posts()) == JOBS
@@ -26,9 +22,8 @@ def rig(conninfo, monkeypatch):
 
 
 def test_two_hundred_jobs_on_five_threads_need_five_sign_ins_at_most(rig):
-    deliveries = [Delivery(f"m{number}", json.dumps(rig.site.job(f"job{number}"))) for number in range(JOBS)]
-    with ThreadPoolExecutor(5) as pool:
-        list(pool.map(rig.pipeline.process, deliveries))
+    with rig.running([rig.site.job(f"job{number}") for number in range(JOBS)], workers=1):
+        rig.wait_until_idle()
     assert len(rig.site.sign_ins()) <= 5
 
 
