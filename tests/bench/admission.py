@@ -9,10 +9,9 @@ from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.config import Settings
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.delivery import Delivery, Done
-from captcha_pipeline.model.verdict import PostResult, Verdict
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.rules.lanes import Lane
-from captcha_pipeline.store import attempts, claims, slots
+from captcha_pipeline.store import claims, slots
 from captcha_pipeline_hosts.local.intake import BATCH
 from captcha_pipeline_hosts.local.resources import open_database
 from tests.bench.release import both

@@ -11,9 +11,9 @@ from captcha_pipeline.operations.job_decisions import Cancel, Refusal, Resolve, 
 from captcha_pipeline.operations.job_queries import MAX_PAGE, JobSummary, List
 from captcha_pipeline.rules.decisions import Decision
 from captcha_pipeline_cli.output.printing import moment, note, say
-from captcha_pipeline_client.this_user import this_user
 from captcha_pipeline_client.backends.backend import Backend, pages
 from captcha_pipeline_client.backends.place import Place
+from captcha_pipeline_client.this_user import this_user
 
 _MOST_SHOWN = 10
 _QUESTIONS = {

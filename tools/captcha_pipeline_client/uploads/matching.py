@@ -65,7 +65,9 @@ def confirm(upload: Upload, matching: Matching, constants: Mapping[str, str], fo
             raise UserError(f'The field "{printable(name)}" is filled twice. Keep one of the two.')
     earlier = upload.record.mapping
     chosen = mapping_of(matching.columns, matching.id_column, matching.sheet.name, earlier.pageurl)
-    keys = earlier.model_dump(exclude_defaults=True) | chosen.model_dump(include={"sheet", "id_column", "ignore", "map"})
+    keys = earlier.model_dump(exclude_defaults=True) | chosen.model_dump(
+        include={"sheet", "id_column", "ignore", "map"}
+    )
     given = {key: value for key, value in (keys | {"set": constants, **formats}).items() if value is not None}
     upload.change(mapping=SheetMapping.model_validate(given), is_mapped=True)
 

@@ -8,7 +8,9 @@ from pydantic import AfterValidator, Field, PlainValidator, StringConstraints, m
 from captcha_pipeline.base.validation import Model, printable
 from captcha_pipeline.model.job import UrlText
 
-NUMBER_PATTERN = re.compile(r"(?:#(?P<group>[,. '\u2019\u00a0\u202f])##)?(?P<whole>0+)(?:(?P<point>[.,])(?P<places>0*#*))?")
+NUMBER_PATTERN = re.compile(
+    r"(?:#(?P<group>[,. '\u2019\u00a0\u202f])##)?(?P<whole>0+)(?:(?P<point>[.,])(?P<places>0*#*))?"
+)
 
 
 def folded(heading: str) -> str:
