@@ -51,7 +51,14 @@ def _paths(desk, rig, folder):
     then = f"{datetime.now().astimezone() - timedelta(days=40):%Y-%m-%dT%H:%M}"
     searches = ["", "page=200", "state=succeeded", "state=failed", "state=open", "state=cancelled", "target=portal-3"]
     searches += ["target=site", "reason=bad_file", "reason=post_refused&target=portal-3", f"until={then}"]
-    searches += ["id=old-77777", "id=o", "id=o&state=unknown", "id=o&target=site", "id=nobody"]
+    searches += [
+        "id=old-77777",
+        "id=o",
+        "id=o&state=unknown",
+        "id=o&target=site",
+        "id=old-1&target=portal-3",
+        "id=nobody",
+    ]
     yield from (f"/?range={name}" for name in ("hour", "day", "week", "month"))
     yield from (f"/jobs?{search}" for search in searches)
     yield from (

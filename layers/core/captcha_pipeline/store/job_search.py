@@ -7,7 +7,8 @@ from typing import Any
 from psycopg.rows import DictRow
 
 from captcha_pipeline.model.states import Reason, State
-from captcha_pipeline.rules.lanes import HOLD
+from captcha_pipeline.rules.lanes import HOLD, TARGET_PAUSE
+from captcha_pipeline.store import gates
 from captcha_pipeline.store.transaction import Transaction
 
 _FOLDED_ID = 'lower(job_id) COLLATE "C"'
@@ -33,15 +34,12 @@ def count(tx: Transaction, criteria: Criteria, limit: int) -> int:
 
 
 def page_of_ids(tx: Transaction, criteria: Criteria, skip: int, limit: int) -> list[str]:
-    """The latest change first, or in the order of their ids if those are searched."""
+    """The latest change first. A search by id alone is in the order of the ids, which its index has."""
     where, parameters = _where(tx, criteria)
-    columns, order = ("changed_at, seq", "changed_at DESC, seq DESC")
-    if criteria.id_start:
-        columns, order = (f"{_FOLDED_ID} AS folded, seq", "folded, seq")
+    is_by_id = criteria.id_start and criteria == Criteria(id_start=criteria.id_start)
+    order = f"{_FOLDED_ID}, seq" if is_by_id else "changed_at DESC, seq DESC"
     rows = tx.fetch(
-        f"""SELECT (SELECT job_id FROM captcha_jobs WHERE seq = page.seq) FROM (
-                SELECT {columns} FROM captcha_jobs WHERE {where} ORDER BY {order} OFFSET %(skip)s LIMIT %(limit)s
-            ) page ORDER BY {order}""",
+        f"SELECT job_id FROM captcha_jobs WHERE {where} ORDER BY {order} OFFSET %(skip)s LIMIT %(limit)s",
         parameters | {"skip": skip, "limit": limit},
     )
     return [row["job_id"] for row in rows]
@@ -80,7 +78,7 @@ def _where(tx: Transaction, criteria: Criteria) -> tuple[str, dict[str, Any]]:
     }
     given = {name: value for name, value in asdict(criteria).items() if value is not None}
     if criteria.reason and (holds := _holds(tx)):
-        # A waiting job of a held target is shown with the hold's reason, so that is the one to find it by.
+        # A waiting job of a held or paused target is shown with that reason, so that is the one to find it by.
         given["held"] = list(holds)
         given["held_so"] = [target for target, reason in holds.items() if reason == criteria.reason]
         conditions["reason"] = """(state = 'waiting' AND target = ANY(%(held_so)s::text[])
@@ -89,5 +87,11 @@ def _where(tx: Transaction, criteria: Criteria) -> tuple[str, dict[str, Any]]:
 
 
 def _holds(tx: Transaction) -> dict[str, str]:
-    rows = tx.fetch("SELECT key, reason FROM captcha_gates WHERE starts_with(key, %s)", [HOLD])
-    return {row["key"].removeprefix(HOLD): row["reason"] for row in rows}
+    """The reason of each target that is paused or held. A hold wins."""
+    shut = gates.shut_now(tx)
+    return {
+        key.removeprefix(prefix): gate.reason
+        for prefix in (TARGET_PAUSE, HOLD)
+        for key, gate in shut.items()
+        if key.startswith(prefix)
+    }
