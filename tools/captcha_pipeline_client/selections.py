@@ -10,6 +10,7 @@ from captcha_pipeline.operations.job_decisions import Cancel, Refusal, Resolve, 
 from captcha_pipeline.operations.job_queries import MAX_PAGE, JobSummary, List
 from captcha_pipeline.operations.job_search import JobFilter, Match
 from captcha_pipeline_client.backends.backend import Backend, pages
+from captcha_pipeline_client.chunks import chunks
 
 Decision = Literal["retry_failed", "cancel", "posted", "retry", "not_posted"]
 APPLIES_TO: dict[Decision, tuple[State, ...]] = {
@@ -36,14 +37,14 @@ def select(backend: Backend, where: JobFilter, decision: Decision) -> Selection:
 
 def among(backend: Backend, seen: Selection, decision: Decision) -> Selection:
     """Those that the decision applies to, each still with the time at which it was seen."""
-    found = (select(backend, JobFilter(job_ids=job_ids), decision) for job_ids in _in_parts(list(seen), MAX_PAGE))
+    found = (select(backend, JobFilter(job_ids=job_ids), decision) for job_ids in chunks(seen, MAX_PAGE))
     return {job_id: seen[job_id] for part in found for job_id in part}
 
 
 def matching_jobs(backend: Backend, where: JobFilter) -> Iterator[JobSummary]:
     """In order of arrival, with one page in memory at a time."""
     for matches in _matches(backend, where):
-        for job_ids in _in_parts(list(matches), MAX_PAGE):
+        for job_ids in chunks(matches, MAX_PAGE):
             for page in pages(backend, List(job_ids=job_ids)):
                 yield from page.jobs
 
@@ -59,7 +60,7 @@ def decide(
 ) -> Decided:
     """A job that cannot take the decision, or was posted again since it was seen, does not stop the others."""
     decided = Decided()
-    for job_ids in _in_parts(list(selection), _AT_ONCE):
+    for job_ids in chunks(selection, _AT_ONCE):
         if decision == "retry_failed":
             refused = backend.perform(RetryFailed(job_ids=job_ids, by=by, note=note)).refused
         elif decision == "cancel":
@@ -79,7 +80,3 @@ def _matches(backend: Backend, where: JobFilter) -> Iterator[Selection]:
         page = backend.perform(Match(where=where, after=after))
         yield page.changed_at
         after = page.next
-
-
-def _in_parts(job_ids: list[str], size: int) -> Iterator[list[str]]:
-    return (job_ids[start : start + size] for start in range(0, len(job_ids), size))

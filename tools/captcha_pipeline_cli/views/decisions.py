@@ -1,7 +1,7 @@
 """`resolve`, `retry` and `cancel`: what is about to be decided, and what came of it."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 import click
@@ -13,6 +13,7 @@ from captcha_pipeline.rules.decisions import Decision
 from captcha_pipeline_cli.output.printing import moment, note, say
 from captcha_pipeline_client.backends.backend import Backend, pages
 from captcha_pipeline_client.backends.place import Place
+from captcha_pipeline_client.chunks import chunks
 from captcha_pipeline_client.this_user import this_user
 
 _MOST_SHOWN = 10
@@ -39,7 +40,7 @@ def resolve(place: Place, job_ids: Sequence[str], request: Resolve, *, asks: boo
             return True
         resolved = 0
         try:
-            for some in _chunks(job_ids):
+            for some in chunks(job_ids, MAX_PAGE):
                 seen_of_some = {job_id: seen[job_id] for job_id in some if job_id in seen}
                 answer = backend.perform(request.model_copy(update={"job_ids": some, "seen": seen_of_some}))
                 resolved += len(answer.resolved)
@@ -55,7 +56,7 @@ def retry(place: Place, job_ids: Sequence[str], why: str | None) -> bool:
     retried = 0
     with place.open() as backend:
         try:
-            for some in _chunks(job_ids):
+            for some in chunks(job_ids, MAX_PAGE):
                 answer = backend.perform(RetryFailed(job_ids=some, by=this_user(), note=why))
                 retried += len(answer.retried)
                 _note_refusals("Not retried", answer.refused)
@@ -74,7 +75,7 @@ def cancel(place: Place, job_ids: Sequence[str], why: str | None) -> bool:
     cancelled = refused = 0
     with place.open() as backend:
         try:
-            for some in _chunks(job_ids):
+            for some in chunks(job_ids, MAX_PAGE):
                 answer = backend.perform(Cancel(job_ids=some, by=this_user(), note=why))
                 cancelled, refused = cancelled + answer.cancelled, refused + len(answer.refused)
                 _note_refusals("Not cancelled", answer.refused)
@@ -94,7 +95,9 @@ def cancel_target(place: Place, target: str, why: str | None) -> None:
 
 def _show_and_ask(backend: Backend, job_ids: Sequence[str], decision: Decision) -> dict[str, datetime] | None:
     """When each job that the person was asked about had last changed. None if they declined."""
-    jobs = [job for some in _chunks(job_ids) for page in pages(backend, List(job_ids=some)) for job in page.jobs]
+    jobs = [
+        job for some in chunks(job_ids, MAX_PAGE) for page in pages(backend, List(job_ids=some)) for job in page.jobs
+    ]
     for job in jobs[:_MOST_SHOWN]:
         _show(job)
     if len(jobs) > _MOST_SHOWN:
@@ -113,10 +116,6 @@ def _show(job: JobSummary) -> None:
         note(f"  The site said: {job.site_message}")
     if job.receipt:
         note(f"  Receipt: {job.receipt}")
-
-
-def _chunks(job_ids: Sequence[str]) -> Iterator[list[str]]:
-    return (list(job_ids[start : start + MAX_PAGE]) for start in range(0, len(job_ids), MAX_PAGE))
 
 
 def _note_refusals(heading: str, refusals: Iterable[Refusal]) -> None:

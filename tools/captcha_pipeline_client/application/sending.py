@@ -13,6 +13,7 @@ from captcha_pipeline_client.application.messages import JobData, Upload, make_j
 from captcha_pipeline_client.application.results import Sent, latest_sent
 from captcha_pipeline_client.backends.backend import notices
 from captcha_pipeline_client.backends.job_queue import NotSent
+from captcha_pipeline_client.chunks import chunks
 
 _PAGES_REMEMBERED = 10_000
 
@@ -55,8 +56,7 @@ class Sender:
             self._targets = {}
         job_at = {Url.parse(job.pageurl).without_query: job.job_id for job in jobs}
         new = [page for page in job_at if page not in self._targets]
-        for start in range(0, len(new), MAX_PAGES):
-            pages = new[start : start + MAX_PAGES]
+        for pages in chunks(new, MAX_PAGES):
             try:
                 coverage = self._links.reader.perform(ShowCoverage(pages=pages))
             except UserError as error:  # the queue may well be up, and a worker checks each job anyway

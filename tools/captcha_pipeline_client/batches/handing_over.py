@@ -10,11 +10,11 @@ from captcha_pipeline.operations.batch_start import NoteSources, SourceRow, With
 from captcha_pipeline.operations.job_queries import MAX_PAGE
 from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline_client.backends.job_queue import Accepted
-from captcha_pipeline_client.batches.chunks import chunks
 from captcha_pipeline_client.batches.open_rows import OpenRows
 from captcha_pipeline_client.batches.planning import Plan
 from captcha_pipeline_client.batches.repeats import Repeats, repeat_stop, would_be_repeated
 from captcha_pipeline_client.batches.rows import PlannedRow, Step
+from captcha_pipeline_client.chunks import chunks
 from captcha_pipeline_client.this_user import this_user
 
 

@@ -10,8 +10,8 @@ from captcha_pipeline.operations.batch_queries import FindJobs, KnownJob
 from captcha_pipeline.operations.job_queries import MAX_PAGE
 from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline_client.backends.backend import Backend
-from captcha_pipeline_client.batches.chunks import chunks
 from captcha_pipeline_client.batches.rows import PlannedRow, RowOutcome, Step, changed, standing
+from captcha_pipeline_client.chunks import chunks
 from captcha_pipeline_hosts.local.shortlist import Shortlist
 
 

@@ -12,13 +12,13 @@ from captcha_pipeline.operations.batch_queries import FindJobs, KnownJob, ListWa
 from captcha_pipeline.operations.job_queries import MAX_PAGE
 from captcha_pipeline_client.batches import filing_index
 from captcha_pipeline_client.batches.choices import Choices
-from captcha_pipeline_client.batches.chunks import chunks
 from captcha_pipeline_client.batches.columns import compare_columns
 from captcha_pipeline_client.batches.destination import Destination
 from captcha_pipeline_client.batches.reading import ReadFile, read_rows
 from captcha_pipeline_client.batches.repeats import find_repeats, repeat_stop
 from captcha_pipeline_client.batches.rows import Kind, PlannedRow, RowOutcome, Step, changed, standing
 from captcha_pipeline_client.batches.stops import SpareColumns, Stop, some_of
+from captcha_pipeline_client.chunks import chunks
 from captcha_pipeline_client.records import differing_columns
 from captcha_pipeline_client.sheets import JobFile
 

@@ -10,11 +10,11 @@ from captcha_pipeline.model.id_free_content import id_member
 from captcha_pipeline.model.states import State
 from captcha_pipeline.operations.batch_queries import MAX_KEYS, FindTwins, ListOlderJobs, Twin
 from captcha_pipeline_client.backends.backend import Backend
-from captcha_pipeline_client.batches.chunks import chunks
 from captcha_pipeline_client.batches.posted_ids import renumbered
 from captcha_pipeline_client.batches.reading import id_free_content
 from captcha_pipeline_client.batches.rows import PlannedRow, Step
 from captcha_pipeline_client.batches.stops import EXAMPLES, Stop, some_of
+from captcha_pipeline_client.chunks import chunks
 from captcha_pipeline_client.sheets import JobFile
 
 MAX_OLDER_JOBS = 200_000

@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from typing import TypeVar
 
 from captcha_pipeline.base.deadline import Deadline
 from captcha_pipeline.base.errors import UserError
@@ -21,10 +20,10 @@ from captcha_pipeline.operations.dead_letter_operations import (
 )
 from captcha_pipeline.operations.operation import Answer
 from captcha_pipeline_client.backends.backend import Backend
+from captcha_pipeline_client.chunks import chunks
 from captcha_pipeline_client.dead_letters.letters import REASONS, Letter, explain
 from captcha_pipeline_client.dead_letters.transport import DeadLetterQueue, Held, Scan
 
-T = TypeVar("T")
 USUAL_LIMIT = 1000
 MOST_AT_ONCE = 5000
 SCAN_SECONDS = 60  # with the time to act on what was found, well within the time that SQS hides a message
@@ -89,7 +88,7 @@ class DeadLetters:
         if not (ids or reason):
             raise UserError("Say which dead letters to discard: give their ids, or a reason.")
         with self._find(_chooser(ids, reason), MOST_AT_ONCE) as (scan, found):
-            for pairs in _in_pages(found.pairs):
+            for pairs in chunks(found.pairs, MAX_LETTERS):
                 letters = [DiscardedLetter(message_id=a.message_id, job_id=a.job_id, reason=a.reason) for _, a in pairs]
                 self._backend.perform(RecordDiscards(letters=letters, by=by))
                 scan.delete([held for held, _ in pairs])
@@ -149,10 +148,6 @@ def _parse(held: Held) -> Message | InvalidJob:
         return parse_message(held.body)
     except InvalidJob as error:
         return error
-
-
-def _in_pages(items: list[T]) -> list[list[T]]:
-    return [items[start : start + MAX_LETTERS] for start in range(0, len(items), MAX_LETTERS)]
 
 
 def _oldest_first(letters: list[Letter]) -> list[Letter]:

@@ -10,6 +10,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from captcha_pipeline.base.errors import UserError
 from captcha_pipeline_client.backends.aws_errors import explained
+from captcha_pipeline_client.chunks import chunks
 from captcha_pipeline_client.dead_letters.transport import Held
 from captcha_pipeline_functions.sqs import in_batches
 
@@ -82,8 +83,7 @@ class _Scan:
             _raise_for_failures(reply, "to take")
 
     def delete(self, messages: list[Held]) -> None:
-        for start in range(0, len(messages), _BATCH):
-            ids = [held.message_id for held in messages[start : start + _BATCH]]
+        for ids in chunks([held.message_id for held in messages], _BATCH):
             reply = self._sqs.delete_message_batch(QueueUrl=self._queue.url, Entries=self._receipt_entries(ids))
             for entry in reply.get("Successful", []):
                 del self._receipts[ids[int(entry["Id"])]]
@@ -92,8 +92,8 @@ class _Scan:
     def give_back(self) -> None:
         ids = list(self._receipts)
         with suppress(BotoCoreError, ClientError):  # they then return by themselves
-            for start in range(0, len(ids), _BATCH):
-                entries = self._receipt_entries(ids[start : start + _BATCH], VisibilityTimeout=0)
+            for some in chunks(ids, _BATCH):
+                entries = self._receipt_entries(some, VisibilityTimeout=0)
                 self._sqs.change_message_visibility_batch(QueueUrl=self._queue.url, Entries=entries)
 
     def _copy(self, place: int, held: Held) -> Any:

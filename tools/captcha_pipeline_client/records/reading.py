@@ -1,6 +1,6 @@
 """The operations on filing records, for any number of jobs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import PureWindowsPath
 
 from captcha_pipeline.base.errors import UserError
@@ -11,6 +11,7 @@ from captcha_pipeline.operations.filing_records import MAX_AT_ONCE, FilingRecord
 from captcha_pipeline.operations.kept_values import Forget, Forgotten, KeyDigests
 from captcha_pipeline.store.decisions import no_such_job
 from captcha_pipeline_client.backends.backend import Backend
+from captcha_pipeline_client.chunks import chunks
 
 
 def read_records(backend: Backend, job_ids: Iterable[str]) -> list[FilingRecord]:
@@ -43,7 +44,7 @@ def find_jobs(backend: Backend, *, target: str | None = None, file: str | None =
 
 def forget(backend: Backend, job_ids: Sequence[str]) -> Forgotten:
     """Erases the jobs' values and confirmations. The rest of each record stays."""
-    answers = [backend.perform(Forget(job_ids=some)) for some in _in_parts(job_ids)]
+    answers = [backend.perform(Forget(job_ids=some)) for some in chunks(job_ids, MAX_AT_ONCE)]
     return Forgotten(
         forgotten=[job_id for answer in answers for job_id in answer.forgotten],
         refused=[refusal for answer in answers for refusal in answer.refused],
@@ -57,11 +58,7 @@ def differing_columns(backend: Backend, jobs: Iterable[Job]) -> dict[str, list[s
     """
     now = {job.job_id: key_digests(job) for job in jobs}
     differing = {}
-    for some in _in_parts(list(now)):
+    for some in chunks(list(now), MAX_AT_ONCE):
         for job_id, before in backend.perform(KeyDigests(job_ids=some)).jobs.items():
             differing[job_id] = [key for key in now[job_id] | before if now[job_id].get(key) != before.get(key)]
     return differing
-
-
-def _in_parts(job_ids: Sequence[str]) -> Iterator[list[str]]:
-    return (list(job_ids[start : start + MAX_AT_ONCE]) for start in range(0, len(job_ids), MAX_AT_ONCE))

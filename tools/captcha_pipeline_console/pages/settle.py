@@ -9,6 +9,7 @@ from captcha_pipeline.operations.filing_records import MAX_AT_ONCE
 from captcha_pipeline.operations.job_search import Unsettled
 from captcha_pipeline.operations.kept_values import JobValues, KeptValues
 from captcha_pipeline_client import learning
+from captcha_pipeline_client.chunks import chunks
 from captcha_pipeline_console.context import given, go_to, tell, workplace
 
 pages = Blueprint("settle", __name__, url_prefix="/settle")
@@ -19,8 +20,8 @@ def index() -> ResponseReturnValue:
     unsettled = workplace().perform(Unsettled(jobs_each=25))
     job_ids = [job.job_id for group in unsettled.groups for job in group.jobs]
     kept: dict[str, KeptValues] = {}
-    for start in range(0, len(job_ids), MAX_AT_ONCE):
-        kept |= workplace().perform(JobValues(job_ids=job_ids[start : start + MAX_AT_ONCE])).jobs
+    for some in chunks(job_ids, MAX_AT_ONCE):
+        kept |= workplace().perform(JobValues(job_ids=some)).jobs
     return render_template("settle.html", unsettled=unsettled, kept=kept)
 
 

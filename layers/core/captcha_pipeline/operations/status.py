@@ -17,7 +17,6 @@ from captcha_pipeline.operations.operation import Answer, Query
 from captcha_pipeline.operations.shut_gates import ShutGate as ShutGate
 from captcha_pipeline.operations.shut_gates import describe
 from captcha_pipeline.rules import check_health
-from captcha_pipeline.rules.lanes import target_of
 from captcha_pipeline.rules.run_results import Step
 from captcha_pipeline.store import reports
 from captcha_pipeline.store.check_summary import CheckSummary, summaries
@@ -66,11 +65,6 @@ class PipelineStatus(Answer):
     recent_rejections: list[Rejection]
     checks: dict[check_health.Status, int] = Field(default_factory=dict)
     troubled_checks: list[TroubledCheck] = Field(default_factory=list)
-
-    @property
-    def shared_gates(self) -> list[ShutGate]:
-        """Those that are not one target's."""
-        return [gate for gate in self.gates if not target_of(gate.gate)]
 
     def without_limits(self) -> "PipelineStatus":
         """For a reader who has no settings, and so was told the default limits."""

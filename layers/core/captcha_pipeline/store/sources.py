@@ -41,16 +41,6 @@ def with_content(tx: Transaction, digests: list[str], limit: int) -> list[DictRo
     )
 
 
-def source_of(tx: Transaction, job_id: str) -> DictRow | None:
-    """Of the job's present content. None if that did not come from a file."""
-    rows = tx.fetch(
-        """SELECT file, place, started_by, noted_at FROM captcha_jobs JOIN captcha_sources USING (job_id, content_hash)
-           WHERE job_id = %s""",
-        [job_id],
-    )
-    return rows[0] if rows else None
-
-
 def waiting(tx: Transaction, after: int, limit: int, *, only_from_files: bool) -> list[DictRow]:
     """The waiting jobs in order of arrival, each with its file if it has one."""
     return tx.fetch(

@@ -1,4 +1,4 @@
-"""Questions about many rows are asked a part at a time."""
+"""Many jobs or messages are dealt with a part at a time."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
