@@ -25,16 +25,31 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """A test fails if a script does, or if the content security policy has to block anything."""
-    context = browser.new_context(viewport={"width": 1280, "height": 900})
-    context.set_default_timeout(45_000)
-    complaints = []
-    context.on("weberror", lambda error: complaints.append(error.error.message))
-    context.on("console", lambda line: "Content Security Policy" in line.text and complaints.append(line.text))
-    yield context.new_page()
-    context.close()
+def open_tab(browser):
+    """A test fails if a script does, or if the content security policy has to block anything.
+
+    Each tab has a context of its own, and a test closes that. Chromium forgets a request to close a page that arrives
+    between two documents, and `page.close()` then never returns.
+    """
+    contexts, complaints = [], []
+
+    def open_one(*, beside=None):
+        cookies = beside.context.storage_state() if beside else None
+        contexts.append(context := browser.new_context(viewport={"width": 1280, "height": 900}, storage_state=cookies))
+        context.set_default_timeout(45_000)
+        context.on("weberror", lambda error: complaints.append(error.error.message))
+        context.on("console", lambda line: "Content Security Policy" in line.text and complaints.append(line.text))
+        return context.new_page()
+
+    yield open_one
+    for context in contexts:
+        context.close()
     assert complaints == []
+
+
+@pytest.fixture
+def page(open_tab):
+    return open_tab()
 
 
 @pytest.fixture

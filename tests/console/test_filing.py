@@ -82,13 +82,13 @@ def test_a_workbook_goes_from_upload_to_download(page, make_rig, make_desk, tmp_
     assert load_settings(desk.workplace.config).sheets["returns"].files_dir is None
 
 
-def test_two_tabs_a_closed_tab_and_a_stop_file_each_row_once(page, make_rig, make_desk, tmp_path):
+def test_two_tabs_a_closed_tab_and_a_stop_file_each_row_once(page, open_tab, make_rig, make_desk, tmp_path):
     rig = make_rig(
         simulate={"threads": 1}, timing={"http_timeout": 60, "solve_deadline": 60, "visibility_timeout": 250}
     )
     make_desk(rig).visit(page)
     upload(page, write_workbook(tmp_path / "rows.xlsx", 10), f"{rig.site.url}/recaptcha_v2")
-    second = page.context.new_page()
+    second = open_tab(beside=page)
     second.goto(page.url)
 
     only_thread = rig.provider.hold("poll")
@@ -96,7 +96,7 @@ def test_two_tabs_a_closed_tab_and_a_stop_file_each_row_once(page, make_rig, mak
     only_thread.wait()
     press(second, "File all 10 rows")
     see(second, "nothing more was started")
-    page.close()
+    page.context.close()
     press(second, "Stop")
     see(second, "Stopping")
     only_thread.release()
@@ -106,7 +106,7 @@ def test_two_tabs_a_closed_tab_and_a_stop_file_each_row_once(page, make_rig, mak
     only_thread = rig.provider.hold("poll")
     second.get_by_role("button", name="File the other").click()
     only_thread.wait()
-    second.close()
+    second.context.close()
     only_thread.release()
     rig.wait_for(lambda: len(rig.results()) == 10)
     assert sorted(post.job_id for post in rig.site.posts()) == ids(10)
