@@ -178,6 +178,8 @@ def make_rig(request):
             simulated_site = stack.enter_context(SimulatedSite(provider, **(site or {})))
             rig = Rig(conninfo or request.getfixturevalue("migrated_conninfo"), provider, simulated_site, tables)
             stack.enter_context(rig.exits)
+            # Its database was asked for after this fixture, and would else be dropped while its workers still run.
+            request.node.addfinalizer(stack.close)
             return rig
 
         yield make
