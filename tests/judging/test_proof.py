@@ -49,6 +49,17 @@ def verdict_of(html, blank=FORM, **rules):
         ("отправлено", "Сообщение не было отправлено.", False),
         ("wysłana", "Wiadomość nie została wysłana.", False),
         ("成功", "提交未能成功", False),
+        ("sent", "It was not<br>sent.", False),
+        ("sent", "It was not<br>yet<br>sent.", False),
+        ("sent", "<p>It was not</p><p>successfully sent.</p>", False),
+        ("sent", "It was not <span class=message>sent</span>.", False),
+        ("sent", "It was not <span hidden>really</span> sent.", False),
+        ("Sent", "<h1>Not<br>Sent</h1>", False),
+        ("SENT", "<h1>IT COULD NOT BE<br>SENT</h1>", False),
+        ("gesendet", "Sie wurde nicht<br>gesendet.", False),
+        ("sent", "It was <span hidden>not</span> sent.", True),
+        ("sent", "It was<br>sent.", True),
+        ("Thank you", "Newsletter: no<br>Thank you", True),
         ("created", "Ticket <em>Printer not working</em> has been created.", True),
         ("1 filing", "11 filings failed", False),
         ("successful", "An unsuccessful try, and then a successful one.", True),
@@ -75,6 +86,11 @@ HIDDEN = [
     f"<div style='height: 0; overflow: hidden'>{NOTE}</div>",
     f"<style><!-- div.good {{ visibility: hidden }} --></style><div class=good>{NOTE}</div>",
     f"<dialog>{NOTE}</dialog>",
+    f"<div popover>{NOTE}</div>",
+    f"<div style='opacity: 0.0'>{NOTE}</div>",
+    f"<div style='position: absolute; left: -9999px'>{NOTE}</div>",
+    "<svg><symbol><text class=note id=n>Done</text></symbol></svg>",
+    "<svg><title class=note id=n>Done</title></svg>",
     f"<style>/* x {{ */ #good, #other {{ color: red; display: none }}</style><div id=good>{NOTE}</div>",
     "<div data-success='Done'></div><meta name=description content=Done><a title=Done></a>",
 ]
@@ -83,6 +99,9 @@ SHOWN = [
     f"<div class='hidden md:block'>{NOTE}</div>",
     f"<div class='overflow-hidden' style='display: none; display: block'>{NOTE}</div>",
     f"<dialog open>{NOTE}</dialog>",
+    f"<body style='opacity: 0'>{NOTE}",
+    f"<div style='opacity: 0.9; fill-opacity: 0; left: -10px'>{NOTE}</div>",
+    "<svg><text class=note id=n>Done</text></svg>",
     f"<style>.box {{ display: none }}</style><div class=box style='display: block'>{NOTE}</div>",
     f"<style>.box {{ display: none }} .open {{ display: block }}</style><div class='box open'>{NOTE}</div>",
     f"<style>@media print {{ a {{ color: red }} .box {{ display: none }} }}</style><div class=box>{NOTE}</div>",
@@ -94,6 +113,26 @@ def test_what_is_hidden_proves_nothing(rule):
     for key, verdict in {"success": ACCEPTED, "failure": REFUSED, "next_step": Verdict.NEXT_STEP}.items():
         verdicts = [verdict_of(html + FORM, **{key: rule}) for html in HIDDEN + SHOWN]
         assert verdicts == [UNCONFIRMED] * len(HIDDEN) + [verdict] * len(SHOWN), key
+
+
+@pytest.mark.parametrize("rule", [{"text": "Filed"}, {"selector": "option[value=filed]"}], ids=str)
+@pytest.mark.parametrize(
+    ("html", "is_proof"),
+    [
+        ("<select><option selected>Draft<option value=filed>Filed</select>", False),
+        ("<select><option>Draft<option value=filed>Filed</select>", False),
+        ("<datalist><option value=filed>Filed</datalist>", False),
+        ("<select><option>Draft<option value=filed selected>Filed</select>", True),
+        ("<select><option value=filed>Filed</select>", True),
+    ],
+)
+def test_only_the_option_that_a_list_shows_is_proof(rule, html, is_proof):
+    assert verdict_of(html, success=rule) is (ACCEPTED if is_proof else UNCONFIRMED)
+
+
+def test_an_option_of_the_blank_form_is_no_news_when_the_reply_repeats_it():
+    blank = form("<select name=topic><option value=1>Other<option value=2>Parcel received damaged</select>")
+    assert verdict_of("<p>Parcel received damaged</p>", blank, success={"text": "received"}) is UNCONFIRMED
 
 
 def test_a_hidden_part_of_the_form_can_hold_errors_but_no_success():
@@ -145,6 +184,33 @@ def test_a_prefix_or_a_status_does_not_confirm_the_way_back(site, success, answe
     result = site.submit(path="/orders/create?lang=en", rules={"success": success})
     assert (result.verdict, len(site.posts)) == (UNCONFIRMED if why_not else ACCEPTED, 1)
     assert (why_not or "") in result.detail
+
+
+@pytest.mark.parametrize(
+    ("prefix", "path", "is_proof"),
+    [
+        ("/orders", "/orders-closed", False),
+        ("/orders", "/orders_paused/today", False),
+        ("/orders", "/ordersunavailable.php", False),
+        ("/orders", "/orders/closed", False),
+        ("/orders/", "/orders/17/declined.html", False),
+        ("/confirm", "/confirm-your-email", False),
+        ("/orders", "/orders/acme-ltd", True),
+        ("/orders", "/orders/7-shop-closed", True),
+        ("/orders", "/orders.php", True),
+        ("/issue", "/issue4", True),
+        ("/order", "/order-A7F3", True),
+        ("/order-", "/order-abc", True),
+        ("/thank", "/thank-you/", True),
+        ("/orders-closed", "/orders-closed", True),
+        ("/tickets/closed", "/tickets/closed/", True),
+    ],
+)
+def test_a_prefix_does_not_confirm_a_page_that_only_starts_like_it(site, prefix, path, is_proof):
+    site.routes |= {"/send": redirect(path), path: reply("A page")}
+    result = site.submit(rules={"success": {"redirect": prefix}})
+    assert (result.verdict, len(site.posts)) == (ACCEPTED if is_proof else UNCONFIRMED, 1)
+    assert ("give that whole path" in result.detail) is not is_proof
 
 
 @pytest.mark.parametrize(("status", "verdict"), [(403, REFUSED), (419, REFUSED), (422, Verdict.INVALID)])

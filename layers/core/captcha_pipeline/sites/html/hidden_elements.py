@@ -11,6 +11,12 @@ _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.DOTALL)
 _NAME = re.compile(r"[.#][A-Za-z_][\w-]*", re.ASCII)
 _ONE_ELEMENT = re.compile(rf"(?:[a-z][a-z0-9]*)?(?:{_NAME.pattern})+", re.ASCII)
 _MAX_NAMES = 200
+_SHOWN_ON_DEMAND = "[popover], datalist, option:not([selected]):not(:only-child), svg :is(title, desc, symbol, defs)"
+_MAY_BE_UNSEEN = "[style*=opacity i], [style*=left i], [style*=top i], [style*=indent i]"
+_UNSEEN_STYLE = re.compile(
+    r"(?<![\w-])(?:opacity\s*:\s*0(?:\.0*)?%?\s*(?:[;!]|$)|(?:left|top|text-indent)\s*:\s*-(?:999|\d{4}))",
+    re.IGNORECASE,
+)
 
 
 def hidden_elements(root: Node) -> dict[int, Node]:
@@ -22,6 +28,13 @@ def hidden_elements(root: Node) -> dict[int, Node]:
     by_name = [*hiding_elements(root, by_class=True).values(), *_hidden_by_style_rules(root)]
     found = plainly | {node.mem_id: node for node in by_name if not _overrides_its_class(node)}
     return {key: node for key, node in found.items() if node.tag not in ("html", "body")}
+
+
+def unread_elements(root: Node) -> dict[int, Node]:
+    """The hidden ones, and others whose words nobody reads. A control in one of those may still be in use."""
+    unseen = (node for node in root.css(_MAY_BE_UNSEEN) if _UNSEEN_STYLE.search(node.attributes["style"] or ""))
+    others = (node for node in (*root.css(_SHOWN_ON_DEMAND), *unseen) if node.tag not in ("html", "body"))
+    return hidden_elements(root) | {node.mem_id: node for node in others}
 
 
 def _overrides_its_class(node: Node) -> bool:

@@ -13,7 +13,14 @@ from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.judging.answer import Answer, Baseline, leads_to, parameters
 from captcha_pipeline.sites.judging.evidence import Evidence, Purpose
 from captcha_pipeline.sites.judging.page_content import PageContent
-from captcha_pipeline.sites.judging.redirects import ends_signed_out, is_exactly, names_an_error, path_of, way_back
+from captcha_pipeline.sites.judging.redirects import (
+    ends_signed_out,
+    is_another_page,
+    is_exactly,
+    names_an_error,
+    path_of,
+    way_back,
+)
 
 _FLAGS = ("", "true", "false", "yes", "no", "on", "off", "y", "n", "x")
 _FAILED = re.compile("error|fail|invalid|spam|false", re.IGNORECASE)
@@ -40,14 +47,17 @@ class Conditions:
     def why_it_cannot_confirm(self, rule: Rule) -> str:
         """A refusal often has the status of a success, or leads to a page under the same prefix."""
         answer = self.answer
+        has_no_other_proof = not (rule.reads_the_page or rule.query or rule.cookie)
         if rule.is_bare_status and answer.own.status == 200 and (answer.redirects or self._is_a_web_page):
             return "a status alone confirms no web page, since refusals come with 200 too. Name the page's words"
         if rule.is_bare_status and self._led_back:
             return f"a status alone confirms no redirect to {self._led_back}"
         if rule.redirect and self._led_back and not any(is_exactly(rule.redirect, url) for url in self._inside):
             return f"success.redirect, as a prefix, does not cover {self._led_back}"
-        if not (rule.reads_the_page or rule.query or rule.cookie) and any(map(names_an_error, answer.redirects)):
+        if has_no_other_proof and any(map(names_an_error, answer.redirects)):
             return "the redirect's address names an error. If the post is filed all the same, name the page's words"
+        if has_no_other_proof and rule.redirect and self._only_starts_like(rule.redirect):
+            return "the redirect's path only starts like success.redirect. If it means success, give that whole path"
         if rule.is_bare_status and answer.content and _reports_an_error(answer.content.json):
             return "a status alone confirms no JSON that reports an error. Name the value that means success"
         if rule.reads_the_page and not rule.redirect and ends_signed_out(answer, self.baseline, self.target):
@@ -94,10 +104,17 @@ class Conditions:
     def _led_back(self) -> str:
         return way_back(self.answer, self.baseline, self.target)
 
+    def _only_starts_like(self, prefix: str) -> bool:
+        under = self._under(prefix)
+        return bool(under) and all(is_another_page(prefix, url) for url in under)
+
+    def _under(self, prefix: str) -> list[Url]:
+        return [url for url in self._inside if path_of(url).startswith(prefix)]
+
     def _holds(self, rule: Rule, purpose: Purpose) -> bool | None:
         if rule.status and self.answer.own.status not in rule.status:
             return False
-        if rule.redirect and not any(path_of(url).startswith(rule.redirect) for url in self._inside):
+        if rule.redirect and not self._under(rule.redirect):
             return False
         if not all(self._has_parameter(*pair) for pair in rule.query.items()):
             return False

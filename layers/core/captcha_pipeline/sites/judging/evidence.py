@@ -101,7 +101,12 @@ class Evidence:
         if any(blank.may_say(word) for blank in self._blanks):
             return False
         lines = self.reply.text.shown_lines_with(word)
-        return any(stands_alone(line.text, start) for line in lines for start in places(phrase, line.text))
+        return any(
+            stands_alone(line.text, start, _shown_before(lines, number))
+            for number, line in enumerate(lines)
+            if not line.text[0].islower()  # else its sentence may have begun outside these lines
+            for start in places(phrase, line.text)
+        )
 
     def _places(self, phrase: str, purpose: Purpose) -> Iterator[tuple[int, range]]:
         """Where a person would read it: its start in the reply's words, and the lines that it covers."""
@@ -109,7 +114,8 @@ class Evidence:
         for start in places(phrase, self.reply.words):
             covered = range(bisect_right(starts, start) - 1, bisect_right(starts, start + len(phrase) - 1))
             is_in_sight = not any(_is_out_of_sight(lines[number], purpose) for number in covered)
-            if is_in_sight and stands_alone(lines[covered.start].text, start - starts[covered.start]):
+            first = covered.start
+            if is_in_sight and stands_alone(lines[first].text, start - starts[first], _shown_before(lines, first)):
                 yield start, covered
 
     def _is_changed(self, line: Line) -> bool:
@@ -162,6 +168,10 @@ class Evidence:
     def _echoed_markup(self) -> list[PageContent]:
         echoed = (value for value in self._values.given if "<" in value and value in self.reply.source)
         return list(map(PageContent.of_text, echoed))
+
+
+def _shown_before(lines: Sequence[Line], number: int) -> str:
+    return " ".join(line.text for line in lines[max(0, number - _MAX_SPREAD) : number] if not line.is_hidden)
 
 
 def _is_out_of_sight(part: Line | Element, purpose: Purpose) -> bool:

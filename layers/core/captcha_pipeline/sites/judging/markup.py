@@ -4,7 +4,7 @@ import html
 import re
 
 from captcha_pipeline.sites.html.document import Document, select
-from captcha_pipeline.sites.html.hidden_elements import hidden_elements
+from captcha_pipeline.sites.html.hidden_elements import unread_elements
 from captcha_pipeline.sites.judging.page_text import UNSHOWN
 from captcha_pipeline.sites.judging.phrases import places, single_spaced, starts_a_word
 
@@ -19,7 +19,7 @@ def markup_has(source: str, phrase: str, *, shown_only: bool) -> bool:
     if not all(word in source for word in _PLAIN_WORD.findall(phrase)):
         return False
     root = Document(source).root  # a tree of its own, since parts are cut out
-    unwanted = select(root, ", ".join(UNSHOWN)) + (list(hidden_elements(root).values()) if shown_only else [])
+    unwanted = select(root, ", ".join(UNSHOWN)) + (list(unread_elements(root).values()) if shown_only else [])
     for control in select(root, "input[value]"):
         del control.attrs["value"]
     if shown_only and "=" not in phrase:

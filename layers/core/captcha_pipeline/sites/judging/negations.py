@@ -13,8 +13,13 @@ _NEGATION = re.compile(
     rf"(?:(?:{'|'.join(_BETWEEN)}) ){{0,4}}|[不未非没沒][有能]?|无法|無法|ไม่)$",
     re.IGNORECASE,
 )
+_UNFINISHED = re.compile(r"(?:\b(?:not|cannot|nicht|niet|inte|ikke|be|been)|n['\u2019]t)$", re.IGNORECASE)
 _LOOK_BACK = 48  # characters
 
 
-def is_denied(line: str, start: int) -> bool:
+def is_denied(line: str, start: int, earlier: str = "") -> bool:
+    """`earlier` is what the page shows before this line. "not<br>sent" is one sentence, and "No<br>Sent" is two."""
+    earlier = earlier[-_LOOK_BACK:]
+    if earlier and start < _LOOK_BACK and (not line[0].isupper() or _UNFINISHED.search(earlier)):
+        line, start = f"{earlier} {line[:start]}", len(earlier) + 1 + start
     return _NEGATION.search(line, max(0, start - _LOOK_BACK), start) is not None

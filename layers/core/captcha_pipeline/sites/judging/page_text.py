@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from captcha_pipeline.sites.html.document import Document, Node, ancestors, select
-from captcha_pipeline.sites.html.hidden_elements import hidden_elements
+from captcha_pipeline.sites.html.hidden_elements import unread_elements
 from captcha_pipeline.sites.html.visibility import is_hidden
 from captcha_pipeline.sites.judging.phrases import single_spaced, without_break_hints
 
@@ -50,7 +50,7 @@ class Line(NamedTuple):
 class PageText:
     def __init__(self, root: Node) -> None:
         self._root = root
-        self.hidden = hidden_elements(root)
+        self.hidden = unread_elements(root)
 
     def lines(self, top: Node | None = None) -> list[Line]:
         """Of the page, or of one element taken by itself."""
@@ -143,7 +143,7 @@ class PageText:
     @cached_property
     def _parts_of_forms(self) -> set[int]:
         """The controls and all that holds one. Such an element is a dialog or a group with an error, and not a note."""
-        parts: set[int] = set()
+        parts = {option.mem_id for option in self._root.css("option")}
         for control in self._root.css(_CONTROLS):
             parts.add(control.mem_id)
             for parent in ancestors(control):

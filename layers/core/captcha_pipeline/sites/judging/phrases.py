@@ -33,11 +33,11 @@ def starts_a_word(text: str, start: int) -> bool:
     return not (start and _is_in_a_word(text[start]) and _is_in_a_word(text[start - 1]))
 
 
-def stands_alone(line: str, start: int) -> bool:
+def stands_alone(line: str, start: int, earlier: str = "") -> bool:
     """False for "approved" in "unapproved", "non-approved" and "not approved"."""
     before = line[max(0, start - 2) : start]
     is_compound = before.endswith(("-", "_")) and before[-2:-1].isalpha() and line[start].isalpha()
-    return starts_a_word(line, start) and not is_compound and not is_denied(line, start)
+    return starts_a_word(line, start) and not is_compound and not is_denied(line, start, earlier)
 
 
 def longer_values(value: str, line: str) -> set[str]:

@@ -9,6 +9,13 @@ from captcha_pipeline.sites.judging.answer import Answer, Baseline, leads_to, pa
 _SIGN_IN_ADDRESS = re.compile(r"(?<![a-z])(?:log.?[io]n|sign.?[io]n|sso|saml|o?auth)", re.IGNORECASE)
 _OPTIONAL_END = re.compile(r"(?:/(?:index|default))?(?:\.(?:php|aspx?|s?html?|jsp|do|cfm|cgi))?/?$")
 _ERROR = re.compile(r"err(?:ors?|eur|ore)?|fehler|fail(?:ed|ure)?|invalid|(?:access)?denied|aspxerrorpath")
+_REFUSAL = re.compile(
+    r"closed|rejected|refused|declined|expired|blocked|forbidden|unavailable|maintenance|sorry|cancell?ed|duplicate"
+    r"|sold.?out|not.?found"
+)
+# What may follow a prefix inside a name: a record's number, a file's extension, or the rest of a word of thanks.
+_RECORD_OR_EXTENSION = re.compile(r"[-_.]?[a-z]*\d.*|\.[a-z]+")
+_CONFIRMATION = re.compile(r"thank(?:s|.?you)|success(?:ful)?|confirm(?:ed|ation)|completed|submitted|received")
 _OUTCOME_NAMES = ("status", "result", "state", "msg", "message")
 
 
@@ -38,6 +45,17 @@ def names_an_error(url: Url) -> bool:
     words = [_page_of(url).rpartition("/")[2], *(value for name, value in pairs if name in _OUTCOME_NAMES)]
     words += (name for name, value in pairs if value not in ("", "0", "false", "no", "none"))
     return any(map(_ERROR.fullmatch, [*words, url.query]))
+
+
+def is_another_page(prefix: str, url: Url) -> bool:
+    """Whether an address only starts like the prefix, as /orders-closed and /orders/closed do with /orders."""
+    prefix, path = prefix.lower(), path_of(url).lower()
+    rest = path.removeprefix(prefix)
+    if _REFUSAL.fullmatch(_OPTIONAL_END.sub("", rest, count=1).rpartition("/")[2]):
+        return True
+    rest_of_name = rest.partition("/")[0] if prefix[-1].isalnum() else ""
+    name = _OPTIONAL_END.sub("", prefix + rest_of_name, count=1).rpartition("/")[2]
+    return bool(rest_of_name) and not (_RECORD_OR_EXTENSION.fullmatch(rest_of_name) or _CONFIRMATION.fullmatch(name))
 
 
 def path_of(url: Url) -> str:
