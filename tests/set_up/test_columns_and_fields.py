@@ -25,9 +25,11 @@ def test_a_saved_mappings_id_and_set_columns_need_no_field_of_their_own(desk, fi
     desk.declare(SUCCESS, MAPPING.format(page=f"{desk.site.origin}/form"))
     assert run(desk, SHEET.format(",Private", ",x"), *first).exit_code != 0
     assert (load_settings().sheets["returns"].ignore, desk.site.posts) == (("Our notes",), [])
+    before = Path("pipeline.toml").read_bytes()
     for flags in (first, []):
         result = run(desk, SHEET.format("", ""), *flags)
         assert result.exit_code == 0, result.output
+        assert (Path("pipeline.toml").read_bytes() == before) is bool(flags)
     assert load_settings().sheets["returns"].ignore == ("Our notes", "Ref", "Date")  # the form has an Amount
     [post] = desk.site.posts
     assert [text in post.body for text in (b"4 March: 12 EUR", b"\n12\r", b"R-1", b"late")] == [

@@ -90,10 +90,14 @@ def with_jobs(flags: dict[str, Any], work: Callable[["JobFile"], int]) -> int:
         except SpareColumns as spare:
             if name is None or not uses_by_itself(settings, name, jobs.mapping):
                 raise
-            ignore_from_now_on(settings, name, spare.headings)
+            if flags["dry_run"]:
+                flags = flags | {"ignore": (*flags["ignore"], *spare.headings)}
+            else:
+                ignore_from_now_on(settings, name, spare.headings)
+            adds = "A real run adds" if flags["dry_run"] else "Added"
             note(
                 f"The form has no field for {', '.join(map(quoted, spare.headings))}. Such a column still gives the "
-                f"ids or its part of `set`, but is not posted by itself. Added that to [sheets.{name}] in {settings}."
+                f"ids or its part of `set`, but is not posted by itself. {adds} that to [sheets.{name}] in {settings}."
             )
 
 
