@@ -11,6 +11,7 @@ from werkzeug.wrappers import Response
 from captcha_pipeline.base.errors import UserError
 from captcha_pipeline_client.set_up import FormReading
 from captcha_pipeline_client.workplace import Workplace
+from captcha_pipeline_console.advice import reworded
 from captcha_pipeline_console.confirmations import Confirmation, Confirmations
 
 Tone = Literal["good", "doubt", "bad", "info"]
@@ -42,7 +43,7 @@ def workplace() -> Workplace:
 
 def tell(text: str, tone: Tone = "good") -> None:
     """On the next page."""
-    if (message := Message(text, tone)) not in console().messages:
+    if (message := Message(reworded(text), tone)) not in console().messages:
         console().messages.append(message)
 
 

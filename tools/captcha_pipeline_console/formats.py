@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from markupsafe import Markup
 
 from captcha_pipeline.base.plurals import counted
+from captcha_pipeline_console.advice import reworded
 
 
 def number(value: float) -> str:
@@ -28,10 +29,10 @@ def sentence(text: str) -> str:
     return text[0].upper() + text[1:] if text.startswith(("the ", "a ", "an ", "no ", "its ", "job ")) else text
 
 
-def with_code(text: str) -> Markup:
-    """The application layer puts the names of commands in backticks."""
-    parts = [Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(text.split("`"))]
-    return Markup().join(parts)
+def advice(text: str) -> Markup:
+    """A command that the console has no button for stands in backticks."""
+    parts = enumerate(reworded(text).split("`"))
+    return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in parts)
 
 
 def duration(length: float | timedelta | None) -> str:
@@ -72,15 +73,16 @@ def as_options(names: Iterable[str]) -> list[tuple[str, str]]:
 
 
 _FUNCTIONS: list[Callable[..., object]] = [
+    advice,
     as_options,
     counted,
     duration,
     moment,
     number,
     percent,
+    reworded,
     sentence,
     size,
-    with_code,
     words,
 ]
 FILTERS = {function.__name__: function for function in _FUNCTIONS}
