@@ -16,6 +16,7 @@ from captcha_pipeline.store import Database, DatabaseUnavailable
 from captcha_pipeline_functions.attachments import Bucket
 from captcha_pipeline_functions.events import Publisher
 from captcha_pipeline_functions.metrics import MetricsListener, publish
+from captcha_pipeline_functions.notice_urls import fetch_url
 from captcha_pipeline_functions.passwords import fetch_password
 from captcha_pipeline_functions.restores import RestoreGuard
 from captcha_pipeline_functions.secrets import BadSecret, fetch_api_key, fetch_conninfo
@@ -61,6 +62,7 @@ def pipeline() -> Pipeline:
         MetricsListener(),
         passwords=fetch_password,
         files=Bucket(bucket) if bucket else None,
+        secret_urls=fetch_url,
     )
 
 

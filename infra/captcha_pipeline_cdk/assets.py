@@ -15,6 +15,8 @@ from functools import cache
 from importlib import resources
 from pathlib import Path
 
+from captcha_pipeline_cdk.settings_file import as_deployed
+
 BUILD = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "captcha-pipeline"
 LIBRARY = Path(str(resources.files("captcha_pipeline")))
 FUNCTIONS = Path(str(resources.files("captcha_pipeline_functions")))
@@ -56,7 +58,7 @@ def build_layer(runtime: Runtime) -> Path:
 
 
 def build_functions(runtime: Runtime, settings_file: Path, certificates: Files | None = None) -> Path:
-    files = _package_files(FUNCTIONS) | {SETTINGS_FILE: settings_file.read_bytes()} | (certificates or {})
+    files = _package_files(FUNCTIONS) | {SETTINGS_FILE: as_deployed(settings_file)} | (certificates or {})
 
     def build(folder: Path) -> None:
         _write(folder, files)

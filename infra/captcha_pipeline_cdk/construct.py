@@ -14,6 +14,7 @@ from aws_cdk import aws_sqs as sqs
 from constructs import Construct
 
 from captcha_pipeline.config import settings_path
+from captcha_pipeline.config.aws import url_secret_output
 from captcha_pipeline_cdk import certificates
 from captcha_pipeline_cdk.alarms import Alarms
 from captcha_pipeline_cdk.attachments import Attachments
@@ -30,7 +31,7 @@ from captcha_pipeline_cdk.network import Network
 from captcha_pipeline_cdk.plan import Plan, load_plan
 from captcha_pipeline_cdk.queues import Queues
 from captcha_pipeline_cdk.restores import LatestEvent
-from captcha_pipeline_cdk.secrets import Passwords, api_key_secret
+from captcha_pipeline_cdk.secrets import Passwords, api_key_secret, url_secrets
 from captcha_pipeline_cdk.watching import watch_pipeline
 
 
@@ -85,6 +86,10 @@ class CaptchaPipeline(Construct):
             for resource in (self._events, latest_event, passwords, self._attachments):
                 if resource:
                     resource.give_to(function)
+        for key, arn in url_secrets(self, plan).items():
+            for function in (functions.sweeper, functions.admin):
+                function.give_secret(f"{key.upper()}_SECRET", arn)
+            self._output(url_secret_output(key), arn, f"Store {key} in this secret")
 
         metrics = Metrics(plan.name, plan.sweep_interval)
         alarms = Alarms(self, plan)

@@ -1,18 +1,37 @@
-"""The secrets that an operator fills: the provider's key, and the password of each target with a sign-in."""
+"""The secrets that an operator fills: the provider's key, the targets' passwords, and the addresses for notices."""
 
-from aws_cdk import Stack
+from aws_cdk import Annotations, Stack
 from aws_cdk import aws_iam as iam
 from aws_cdk import aws_secretsmanager as secretsmanager
 from constructs import Construct
 
-from captcha_pipeline.config.aws import password_secret_name
+from captcha_pipeline.config import IN_A_SECRET
+from captcha_pipeline.config.aws import password_secret_name, url_secret_output
 from captcha_pipeline_cdk.function import Function
+from captcha_pipeline_cdk.naming import stack_option
 from captcha_pipeline_cdk.plan import Plan
 from captcha_pipeline_cdk.review import acknowledge, as_reported
+from captcha_pipeline_cdk.settings_file import written_urls
 
 
 def api_key_secret(scope: Construct, plan: Plan) -> secretsmanager.CfnSecret:
     return _empty_secret(scope, "ApiKey", f"The CaptchaAI key of {plan.name}", issuer="CaptchaAI")
+
+
+def url_secrets(scope: Construct, plan: Plan) -> dict[str, str]:
+    """The ARN for each of notify_url and heartbeat_url that the settings file has."""
+    arns = {}
+    for key, url in written_urls(plan.path).items():
+        secret = _empty_secret(scope, url_secret_output(key), f"The {key} of {plan.name}", issuer="The receiver")
+        arns[key] = secret.ref
+        if url != IN_A_SECRET:
+            Annotations.of(secret).add_warning_v2(
+                f"captcha-pipeline:{key}",
+                f"{key} is a credential, so it is left out of what is deployed. After the deploy, store it once with "
+                f"`captcha-pipeline set-url {key} --stack {stack_option(scope)}`, "
+                f'and write {key} = "{IN_A_SECRET}" in the settings.',
+            )
+    return arns
 
 
 class Passwords(Construct):

@@ -12,6 +12,7 @@ import pytest
 from captcha_pipeline.base.secret import Secret
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline_functions import admin, wiring
+from captcha_pipeline_functions.notice_urls import fetch_url
 from captcha_pipeline_functions.secrets import fetch_api_key
 
 CONTEXT = SimpleNamespace(
@@ -74,7 +75,7 @@ def create_stack(name, outputs):
 
 
 class EmulatedStack:
-    def __init__(self, rig, monkeypatch, *, has_key=True):
+    def __init__(self, rig, monkeypatch, *, has_key=True, more_outputs=()):
         self.rig, self.name = rig, f"Stack{next(_numbers)}"
         self.flags = ("--stack", self.name)
         self.events = []
@@ -88,9 +89,10 @@ class EmulatedStack:
         value = {"SecretString": rig.key} if has_key else {}
         secret = boto3.client("secretsmanager").create_secret(Name=self.name, **value)["ARN"]
         outputs = {"QueueUrl": self.queue, "DeadLetterQueueUrl": self.dead_letters, "ApiKeySecret": secret}
-        create_stack(self.name, outputs | {"AdminFunction": "admin"})
+        create_stack(self.name, outputs | {"AdminFunction": "admin", **dict(more_outputs)})
 
-        rig.pipeline = Pipeline(rig.settings, rig.pipeline.store.database, Secret(fetch_api_key), rig.send_wakes, rig)
+        database, key = rig.pipeline.store.database, Secret(fetch_api_key)
+        rig.pipeline = Pipeline(rig.settings, database, key, rig.send_wakes, rig, secret_urls=fetch_url)
         monkeypatch.setenv("API_KEY_SECRET", secret)
         monkeypatch.setattr(wiring, "pipeline", lambda: rig.pipeline)
         server = ThreadingHTTPServer(("127.0.0.1", 0), LambdaApi)

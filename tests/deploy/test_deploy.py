@@ -12,8 +12,10 @@ from dataclasses import replace
 import psycopg
 import pytest
 
+from captcha_pipeline.operations.notice_delivery import TEST_NOTICE
 from captcha_pipeline_client import Client
 from captcha_pipeline_testing.simulators import Refuse, SimulatedProvider, SimulatedSite
+from tests.checks.watch import Webhook
 from tests.deploy.emulator import eventually
 from tests.deploy.stack import DEPLOY
 from tests.infra.host import documented_app
@@ -53,7 +55,7 @@ def deployed(prepare, provider, site, shop_site, portal):
     own_site, own_provider = shop_site
     check = {key: value for key, value in own_site.job("check").items() if key != "job_id"} | {"every": "1m"}
     tables = {"targets": {"site": own_site.target(), "portal": portal.target()}, "checks": {"contact": check}}
-    shop = prepare("Shop", own_provider, own_site, tables, attachments=True)
+    shop = prepare("Shop", own_provider, own_site, tables | {"notify_url": "secret"}, attachments=True)
     shop = replace(shop, app=shop.settings.parent, construct="Forms")
     (shop.app / "app.py").write_text(documented_app())
     (shop.app / "cdk.json").write_text(json.dumps({"app": f'"{sys.executable}" app.py'}))
@@ -220,3 +222,10 @@ def test_the_sweeper_runs_a_check_which_is_then_up(shop, shop_site):
     [noted] = [one for one in shop.aws.client("ssm").describe_parameters()["Parameters"] if "Shop" in one["Name"]]
     assert int(shop.aws.client("ssm").get_parameter(Name=noted["Name"])["Parameter"]["Value"]) > 0
     assert json.loads(shop.command("checks", "--json")).items() >= {"name": "contact", "status": "up"}.items()
+
+
+def test_notices_go_to_the_address_of_set_url(shop):
+    with Webhook() as webhook:
+        shop.command("set-url", "notify_url", stdin=webhook.url)
+        shop.admin(action="doctor", notify=True)
+        assert TEST_NOTICE in webhook.accepted

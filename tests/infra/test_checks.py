@@ -7,6 +7,7 @@ import pytest
 from captcha_pipeline.config import ConfigError
 from captcha_pipeline_cdk.check_limits import MAX_CHECKS
 from tests.infra.host import ROOT
+from tests.infra.template import RUNNING, target
 from tests.infra.variants import CONTACT, check
 
 
@@ -45,6 +46,25 @@ def test_what_a_stack_cannot_do_is_refused_before_anything_is_built(tmp_path, se
     (tmp_path / "pipeline.toml").write_text(settings)
     with pytest.raises(ConfigError, match=error):
         load_plan(tmp_path / "pipeline.toml")
+
+
+def test_the_addresses_for_notices_are_in_nothing_that_is_deployed(tuned, sample):
+    code = tuned.asset(tuned.function_id("sweeper"))
+    deployed = [path for folder in (code, tuned.folder) for path in folder.rglob("*") if path.is_file()]
+    assert [path.name for path in deployed if b"s3cr3t" in path.read_bytes()] == []
+    assert code / "pipeline.toml" in deployed
+    told = "".join(path.read_text() for path in tuned.folder.glob("*.json"))
+    assert ("set-url notify_url --stack Second" in told, "set-url heartbeat_url" in told) == (True, False)
+
+    for output, variable in {
+        "NotifyUrlSecret": "NOTIFY_URL_SECRET",
+        "HeartbeatUrlSecret": "HEARTBEAT_URL_SECRET",
+    }.items():
+        secret = tuned.outputs[output]
+        reading = ("secretsmanager:GetSecretValue", target(secret))
+        assert [name for name in (*RUNNING, "reader") if reading in tuned.grants(name)] == ["sweeper", "admin"]
+        assert tuned.variables("sweeper")[variable] == tuned.variables("admin")[variable] == secret
+        assert (tuned.follow(secret).keys(), output in sample.outputs) == ({"Description"}, False)
 
 
 def test_the_most_checks_leave_room_for_the_rest_of_a_stack(tuned):

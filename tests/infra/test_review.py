@@ -16,11 +16,11 @@ def test_cdk_nag_finds_nothing_that_lacks_a_stated_reason(synthesized, templates
     assert {name: findings(template.folder) for name, template in templates.items()} == {name: [] for name in templates}
 
 
-def test_synth_warns_only_of_alarms_that_reach_nobody(templates):
+def test_synth_warns_only_of_alarms_and_notices_that_would_reach_nobody(templates):
     for name, template in templates.items():
         [metadata] = template.folder.glob("*.metadata.json")
         warnings = set(re.findall(r'"aws:cdk:warning",\s*"data": "(.{21})', metadata.read_text()))
-        assert warnings == (set() if name == "tuned" else {"No alarm_email is set"})
+        assert warnings == {"notify_url is a crede" if name == "tuned" else "No alarm_email is set"}
 
 
 def test_synth_warns_of_old_rds_roots(synthesized):

@@ -1,6 +1,7 @@
 """The queues and the functions, as CloudFormation is asked for them."""
 
 import json
+import tomllib
 
 import pytest
 
@@ -79,10 +80,12 @@ def test_each_function_runs_the_layer_on_the_chosen_runtime_with_its_settings_fi
     assert [target(layer) for layer in function["Layers"]] == sample.ids("LayerVersion")
     assert sample.follow(function["LoggingConfig"]["LogGroup"]) == {"RetentionInDays": 30}
 
+    assert (sample.asset(sample.function_id(name)) / "pipeline.toml").read_text() == VARIANTS["sample"]
+
     function = tuned.function(name)
     variables = function["Environment"]["Variables"]
     shipped = tuned.asset(tuned.function_id(name)) / variables["CAPTCHA_PIPELINE_CONFIG"]
-    assert shipped.read_text() == VARIANTS["tuned"]
+    assert tomllib.loads(shipped.read_text()) == tomllib.loads(VARIANTS["tuned"]) | {"notify_url": "secret"}
     assert (variables["POWERTOOLS_SERVICE_NAME"], function["MemorySize"]) == ("Second", 1024)
     assert tuned.follow(function["LoggingConfig"]["LogGroup"]) == {"RetentionInDays": 90}
 

@@ -30,6 +30,8 @@ CONTACT = target("contact", "app.example.test")
 VARIANTS = {
     "sample": (ROOT / "pipeline.toml").read_text(),
     "tuned": f"""
+        notify_url = "https://chat.example.test/hooks/s3cr3t"  # was https://chat.example.test/hooks/older-s3cr3t
+        heartbeat_url = "secret"
         provider.threads = 1
         timing = {{ visibility_timeout = 301, sweep_interval = 120 }}
         [aws]

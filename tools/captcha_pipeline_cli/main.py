@@ -31,7 +31,7 @@ from captcha_pipeline_cli.commands import (
 
 _COMMANDS = [  # in the order in which one meets them
     *(demo.demo, console.console, set_up.init, doctor.doctor, set_up.check, run.run, records.learn, worker.worker),
-    *(secrets.set_key, secrets.set_password, send.send),
+    *(secrets.set_key, secrets.set_password, secrets.set_url, send.send),
     *(reports.status, reports.show, reports.results, records.record, events.events, checks.checks),
     *(decisions.resolve, decisions.retry, decisions.cancel, pauses.pause, pauses.resume),
     *(dead_letters.dlq, dead_letters.redrive, simulate.simulate),

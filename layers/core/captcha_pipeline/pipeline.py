@@ -14,6 +14,7 @@ from captcha_pipeline.model.delivery import DeadLetter, Delivery, Done, Outcome,
 from captcha_pipeline.model.job import InvalidJob, parse_message
 from captcha_pipeline.model.listener import Listener, log, log_unexpected
 from captcha_pipeline.model.states import Reason
+from captcha_pipeline.operations.context import ReadSecretUrl
 from captcha_pipeline.rules.lanes import Lane
 from captcha_pipeline.sites.account import Passwords
 from captcha_pipeline.sites.robots import Robots
@@ -41,12 +42,14 @@ class Pipeline:
         passwords: Passwords | None = None,
         files: FileSource | None = None,
         pulls: bool = False,
+        secret_urls: ReadSecretUrl | None = None,
     ) -> None:
         self.settings = settings
         self.store = Store(database, settings, send_wakes, listener, pulls=pulls)
         self.key = key if isinstance(key, Secret) else Secret(key)
         self.visits = Visits(settings, StoredLedger(self.store), passwords, files)
         self.robots = Robots(settings.timing.http_timeout)
+        self.secret_urls = secret_urls
         self._usual_solve_seconds = settings.first_wait(CaptchaType.RECAPTCHA_V2)
 
     def process(self, delivery: Delivery, seconds_left: float | None = None, *, may_start: bool = True) -> Outcome:

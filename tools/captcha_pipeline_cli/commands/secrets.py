@@ -1,4 +1,4 @@
-"""set-key and set-password."""
+"""set-key, set-password and set-url."""
 
 import sys
 from typing import TYPE_CHECKING, Any
@@ -30,11 +30,7 @@ def set_key(**where: Any) -> None:
     from captcha_pipeline_client.backends.place import Place
 
     stack = Place(**where).deployed(instead="export CAPTCHAAI_API_KEY")
-    if sys.stdin.isatty():
-        key = click.prompt("CaptchaAI key", hide_input=True, err=True).strip()
-    else:
-        key = sys.stdin.buffer.read(4096).decode("utf-8-sig", errors="replace").strip()
-    secrets.store_key(stack, key)
+    secrets.store_key(stack, _read_hidden("CaptchaAI key"))
     say("The provider accepts the key, and it is stored.")
     _print_stops(stack.perform(LiftKeyPause()))
 
@@ -59,10 +55,35 @@ def set_password(target: str, **where: Any) -> None:
 
     stack = Place(**where).deployed(instead="export the variable that the target's sign_in.password_env names")
     user = secrets.account_name(stack, target)
-    secrets.store_password(stack, target, _read_password(user))
+    # Asked twice, since a typing error would count against the account.
+    secrets.store_password(stack, target, _read_hidden(f"Password of {user}", twice=True))
     say(f"Stored the password of {user}.")
     _print_stops(stack.perform(LiftSignInHold(target=target)))
     say(f"To try it: captcha-pipeline doctor --stack {stack.name}")
+
+
+@click.command()
+@click.argument("key", type=click.Choice(["notify_url", "heartbeat_url"]), metavar="KEY")
+@options.stack_only
+def set_url(key: str, **where: Any) -> None:
+    """Store notify_url or heartbeat_url in a stack's secret.
+
+    The address is read from a hidden prompt or from standard input, so that it stays out of the shell's history.
+    Notices that were waiting for it are then sent.
+
+    \b
+    Example:
+      captcha-pipeline set-url notify_url --stack CaptchaPipeline
+    """
+    from captcha_pipeline_cli.output.printing import say
+    from captcha_pipeline_client.backends import secrets
+    from captcha_pipeline_client.backends.place import Place
+
+    stack = Place(**where).deployed(instead=f"export CAPTCHA_PIPELINE_{key.upper()}")
+    secrets.url_secret(stack, key)  # before the person has typed it in
+    secrets.store_url(stack, key, _read_hidden(key))
+    say(f"Stored {key}.")
+    say(f"To try it: captcha-pipeline doctor{' --notify' * (key == 'notify_url')} --stack {stack.name}")
 
 
 def _print_stops(answer: "Lifted") -> None:
@@ -74,7 +95,7 @@ def _print_stops(answer: "Lifted") -> None:
         say(f"{stop.target or 'The pipeline'} is still stopped: {stop.detail.rstrip('.')}. {stop.remedy}")
 
 
-def _read_password(user: str) -> str:
-    if sys.stdin.isatty():  # asked twice, since a typing error would count against the account
-        return str(click.prompt(f"Password of {user}", hide_input=True, confirmation_prompt=True, err=True)).strip()
+def _read_hidden(question: str, *, twice: bool = False) -> str:
+    if sys.stdin.isatty():
+        return str(click.prompt(question, hide_input=True, confirmation_prompt=twice, err=True)).strip()
     return sys.stdin.buffer.read(8192).decode("utf-8-sig", errors="surrogateescape").strip()

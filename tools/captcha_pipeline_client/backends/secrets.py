@@ -1,10 +1,11 @@
-"""A stack's secrets: the provider's key, and the passwords of its targets."""
+"""A stack's secrets: the provider's key, the passwords of its targets, and the addresses for notices."""
 
 import re
 
 from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.base.validation import printable
-from captcha_pipeline.config.aws import password_secret_name
+from captcha_pipeline.config import IN_A_SECRET, parse_url_of_a_stack
+from captcha_pipeline.config.aws import password_secret_name, url_secret_output
 from captcha_pipeline.operations.key_trial import TryKey
 from captcha_pipeline_client.backends.aws_errors import USUAL, explained
 from captcha_pipeline_client.backends.stack import Stack
@@ -34,6 +35,20 @@ def store_password(stack: Stack, target: str, password: str) -> None:
         limit = f"one line of up to {MAX_PASSWORD_LENGTH} characters"
         raise UserError(f"Nothing was stored. Give the password alone: {limit}.")
     _store(stack, password_secret_name(stack.required("PasswordSecretPrefix"), target), password)
+
+
+def url_secret(stack: Stack, key: str) -> str:
+    if not (secret := stack.output(url_secret_output(key))):
+        raise UserError(f'{stack.name} has no {key}. Add {key} = "{IN_A_SECRET}" to its settings, and deploy again.')
+    return secret
+
+
+def store_url(stack: Stack, key: str, url: str) -> None:
+    try:
+        url = parse_url_of_a_stack(key, url)
+    except ValueError as error:
+        raise UserError(f"Nothing was stored. {key}: {error}.") from None
+    _store(stack, url_secret(stack, key), url)
 
 
 @explained()

@@ -10,10 +10,10 @@ from queue import Empty, SimpleQueue
 from typing import Protocol
 
 from captcha_pipeline.base.errors import UserError
-from captcha_pipeline.config import Settings
+from captcha_pipeline.config import URL_KEYS, Settings
 from captcha_pipeline.model.attachments import FileSource
 from captcha_pipeline.model.listener import log
-from captcha_pipeline.operations.apprise_delivery import problem_with
+from captcha_pipeline.operations.notice_urls import NoUrl, url_of
 from captcha_pipeline.pipeline import Pipeline
 from captcha_pipeline.sites.attachments import Folder
 from captcha_pipeline_hosts.local.intake import Intake
@@ -53,8 +53,7 @@ Stops = SimpleQueue[str | Exception]
 
 def run_worker(settings: Settings, options: WorkerOptions, stops: Stops) -> None:
     """Returns once something is put in `stops`, and the jobs in flight have ended."""
-    if settings.notify_url and (problem := problem_with(settings.notify_url)):
-        raise UserError(f"notify_url {problem}.")
+    _check_urls(settings)
     key = api_key([target.type for target in settings.targets.values()] or [None])
     files = _attachments(options.files_dir)
     with ExitStack() as stack:
@@ -97,6 +96,15 @@ def _wait_for(stops: Stops) -> str | Exception:
     while True:
         with suppress(Empty):
             return stops.get(timeout=SIGNAL_CHECK)
+
+
+def _check_urls(settings: Settings) -> None:
+    for key in URL_KEYS:
+        try:
+            if getattr(settings, key):
+                url_of(settings, key)
+        except NoUrl as why:
+            raise UserError(f"{key} {why}.") from None
 
 
 def _attachments(folder: Path | None) -> FileSource | None:

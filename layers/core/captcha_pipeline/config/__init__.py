@@ -4,12 +4,14 @@ from captcha_pipeline.config.aws import AwsSettings
 from captcha_pipeline.config.check_settings import Check
 from captcha_pipeline.config.loading import ConfigError, load_settings, settings_path
 from captcha_pipeline.config.reply_rules import Rule
-from captcha_pipeline.config.secret_urls import needs_apprise
+from captcha_pipeline.config.secret_urls import IN_A_SECRET, URL_KEYS, parse_url_of_a_stack
 from captcha_pipeline.config.settings import MAX_RECEIVES, Settings
 from captcha_pipeline.config.targets import Target
 
 __all__ = [
+    "IN_A_SECRET",
     "MAX_RECEIVES",
+    "URL_KEYS",
     "AwsSettings",
     "Check",
     "ConfigError",
@@ -17,6 +19,6 @@ __all__ = [
     "Settings",
     "Target",
     "load_settings",
-    "needs_apprise",
+    "parse_url_of_a_stack",
     "settings_path",
 ]

@@ -44,6 +44,11 @@ _ONLY_FOR_THE_STACKS_DATABASE = {"backup_days", "database_instance", "high_avail
 _ONLY_FOR_YOUR_POSTGRES = {"database_connections", "database_host", "database_name", "database_port"}
 
 
+def url_secret_output(key: str) -> str:
+    """NotifyUrlSecret for notify_url."""
+    return f"{key.title().replace('_', '')}Secret"
+
+
 def password_secret_name(prefix: str, target_name: str) -> str:
     """Escapes what a secret's name cannot hold. A name that ended like "my-portal" could be taken for an ARN's end."""
     return prefix + quote(target_name, safe="").replace("%", "=") + "/password"

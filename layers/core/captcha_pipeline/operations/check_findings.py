@@ -9,11 +9,11 @@ from captcha_pipeline.config import Settings
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.failures import Failure
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.operations.apprise_delivery import problem_with
 from captcha_pipeline.operations.check_probe import require_consent
-from captcha_pipeline.operations.context import Context
+from captcha_pipeline.operations.context import Context, ReadSecretUrl
 from captcha_pipeline.operations.finding import Finding
 from captcha_pipeline.operations.notice_delivery import TEST_NOTICE, deliver
+from captcha_pipeline.operations.notice_urls import NoUrl, url_of
 from captcha_pipeline.rules.record_lookup import why_unprovable
 
 _ASSUMED_SOLVE_SECONDS = {CaptchaType.IMAGE: 5}
@@ -32,17 +32,27 @@ def check_findings(pipeline: Context, in_time: Deadline) -> Iterator[Finding]:
             yield _consent(pipeline, name, in_time)
 
 
-def notify_finding(settings: Settings, *, send: bool) -> Finding:
-    if not (url := settings.notify_url):
+def notify_finding(settings: Settings, read_secret: ReadSecretUrl | None = None, *, send: bool) -> Finding:
+    if not settings.notify_url:
         fix = "Export CAPTCHA_PIPELINE_NOTIFY_URL, or add notify_url to the settings."
         return Finding("notify_url", "problem", f"No notify_url is set. {fix}")
-    if problem := problem_with(url):
-        return Finding("notify_url", "problem", f"notify_url {problem}.")
+    try:
+        url = url_of(settings, "notify_url", read_secret)
+    except NoUrl as why:
+        return Finding("notify_url", "problem", f"notify_url {why}.")
     if not send:
         return Finding("notify_url", "ok", "set. `doctor --notify` sends a test notice")
     if refusal := deliver(url, TEST_NOTICE, Deadline.after(settings.timing.http_timeout)):
         return Finding("notify_url", "problem", f"notify_url {refusal.error}. Check the address.")
     return Finding("notify_url", "ok", "it accepted a test notice. Look that it has arrived")
+
+
+def heartbeat_finding(pipeline: Context) -> Finding:
+    try:
+        url_of(pipeline.settings, "heartbeat_url", pipeline.secret_urls)
+    except NoUrl as why:
+        return Finding("heartbeat_url", "problem", f"heartbeat_url {why}.")
+    return Finding("heartbeat_url", "ok", "set")
 
 
 def share_of_the_plan(settings: Settings) -> Finding:

@@ -12,7 +12,7 @@ from captcha_pipeline.config.reply_rules import alternatives
 from captcha_pipeline.model.captcha_types import CaptchaType
 from captcha_pipeline.model.failures import Wait
 from captcha_pipeline.model.states import Reason
-from captcha_pipeline.operations.check_findings import check_findings, notify_finding
+from captcha_pipeline.operations.check_findings import check_findings, heartbeat_finding, notify_finding
 from captcha_pipeline.operations.context import Context
 from captcha_pipeline.operations.finding import Finding
 from captcha_pipeline.operations.operation import Answer, Operation
@@ -36,7 +36,9 @@ class Doctor(Operation[Diagnosis]):
     def perform(self, pipeline: Context, deadline: Deadline) -> Diagnosis:
         findings = list(diagnose(pipeline, deadline))
         if self.notify or pipeline.settings.notify_url:
-            findings.append(notify_finding(pipeline.settings, send=self.notify))
+            findings.append(notify_finding(pipeline.settings, pipeline.secret_urls, send=self.notify))
+        if pipeline.settings.heartbeat_url:
+            findings.append(heartbeat_finding(pipeline))
         return Diagnosis(findings=findings)
 
 

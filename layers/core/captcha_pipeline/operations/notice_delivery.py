@@ -10,6 +10,7 @@ from captcha_pipeline.http.session import HttpError, Session
 from captcha_pipeline.model.listener import log
 from captcha_pipeline.operations import apprise_delivery
 from captcha_pipeline.operations.context import Context
+from captcha_pipeline.operations.notice_urls import NoUrl, url_of
 from captcha_pipeline.operations.operation import Json
 from captcha_pipeline.store import notices
 
@@ -25,12 +26,12 @@ class Refusal(NamedTuple):
 
 def send_notices(pipeline: Context, deadline: Deadline) -> None:
     """Stops at the first that fails. A sweeper that dies before it has noted a success leaves it to be sent again."""
-    store, timing, url = pipeline.store, pipeline.settings.timing, pipeline.settings.notify_url
+    store, timing, is_set = pipeline.store, pipeline.settings.timing, bool(pipeline.settings.notify_url)
     sending = deadline.within(timing.http_timeout)
     # A post that the deadline cuts short may arrive all the same, and would be repeated: so none starts late.
     last_start = sending.less(sending.left / 2)
-    while url and last_start.left and (notice := store.run(deadline, notices.take, 2 * timing.http_timeout)):
-        refusal = deliver(url, notice["change"] | {"notice_id": notice["id"]}, sending)
+    while is_set and last_start.left and (notice := store.run(deadline, notices.take, 2 * timing.http_timeout)):
+        refusal = _send(pipeline, "notify_url", notice["change"] | {"notice_id": notice["id"]}, sending)
         if refusal is None:
             store.run(deadline, notices.remove, notice["id"])
             continue
@@ -42,8 +43,8 @@ def send_notices(pipeline: Context, deadline: Deadline) -> None:
 
 
 def send_heartbeat(pipeline: Context, deadline: Deadline) -> None:
-    url = pipeline.settings.heartbeat_url
-    if url and pipeline.store.run(deadline, notices.take_heartbeat) and (refusal := _request(url, None, deadline)):
+    is_due = pipeline.settings.heartbeat_url and pipeline.store.run(deadline, notices.take_heartbeat)
+    if is_due and (refusal := _send(pipeline, "heartbeat_url", None, deadline)):
         log.warning("heartbeat not delivered", extra={"detail": f"heartbeat_url {refusal.error}"})
 
 
@@ -52,6 +53,14 @@ def deliver(url: str, notice: Json, deadline: Deadline) -> Refusal | None:
         return _request(url, notice, deadline)
     error = apprise_delivery.send(url, notice, deadline)
     return Refusal(error) if error else None
+
+
+def _send(pipeline: Context, key: str, notice: Json | None, deadline: Deadline) -> Refusal | None:
+    try:
+        url = url_of(pipeline.settings, key, pipeline.secret_urls)
+    except NoUrl as why:
+        return Refusal(str(why))
+    return _request(url, None, deadline) if notice is None else deliver(url, notice, deadline)
 
 
 def _request(url: str, payload: Json | None, deadline: Deadline) -> Refusal | None:
