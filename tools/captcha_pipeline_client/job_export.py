@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from io import StringIO
 from itertools import chain
 
-from captcha_pipeline.base.validation import printable
+from captcha_pipeline.base.validation import plain
 from captcha_pipeline.operations.job_queries import JobSummary
 from captcha_pipeline_client.sheets.formulas import escape_formulas
 
@@ -16,12 +16,7 @@ COLUMNS = (
 
 
 def csv_lines(jobs: Iterable[JobSummary]) -> Iterator[str]:
-    rows = ([_cell(values[name]) for name in COLUMNS] for values in map(JobSummary.as_json, jobs))
+    rows = ([escape_formulas(plain(values[name])) for name in COLUMNS] for values in map(JobSummary.as_json, jobs))
     for row in chain([list(COLUMNS)], rows):
         csv.writer(line := StringIO()).writerow(row)
         yield line.getvalue()
-
-
-def _cell(value: object) -> str:
-    text = "" if value is None else str(value)
-    return escape_formulas(text if text.isprintable() else printable(text, limit=len(text)))

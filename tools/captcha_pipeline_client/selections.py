@@ -1,14 +1,14 @@
 """Many jobs at once: find those that a decision can apply to, and apply it to exactly those."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from captcha_pipeline.model.states import State
 from captcha_pipeline.operations.job_decisions import Cancel, Refusal, Resolve, RetryFailed
 from captcha_pipeline.operations.job_queries import MAX_PAGE, JobSummary, List
 from captcha_pipeline.operations.job_search import JobFilter, Match
+from captcha_pipeline.operations.operation import A, Operation
 from captcha_pipeline_client.backends.backend import Backend, pages
 from captcha_pipeline_client.chunks import chunks
 
@@ -25,10 +25,9 @@ Selection = Mapping[str, datetime]
 _AT_ONCE = 200  # a decision holds the admission lock
 
 
-@dataclass
-class Decided:
-    done: int = 0
-    refused: list[Refusal] = field(default_factory=list)
+class Decided(NamedTuple):
+    done: int
+    refused: list[Refusal]
 
 
 def select(backend: Backend, where: JobFilter, decision: Decision) -> Selection:
@@ -59,19 +58,24 @@ def decide(
     receipt: str | None = None,
 ) -> Decided:
     """A job that cannot take the decision, or was posted again since it was seen, does not stop the others."""
-    decided = Decided()
-    for job_ids in chunks(selection, _AT_ONCE):
-        if decision == "retry_failed":
-            refused = backend.perform(RetryFailed(job_ids=job_ids, by=by, note=note)).refused
-        elif decision == "cancel":
-            refused = backend.perform(Cancel(job_ids=job_ids, by=by, note=note)).refused
-        else:
-            seen = {job_id: selection[job_id] for job_id in job_ids}
-            resolve = Resolve(job_ids=job_ids, decision=decision, seen=seen, receipt=receipt, by=by, note=note)
-            refused = backend.perform(resolve).refused
-        decided.done += len(job_ids) - len(refused)
-        decided.refused += refused
-    return decided
+    request: Operation[Any]
+    if decision == "retry_failed":
+        request = RetryFailed(job_ids=[], by=by, note=note)
+    elif decision == "cancel":
+        request = Cancel(job_ids=[], by=by, note=note)
+    else:
+        request = Resolve(job_ids=[], decision=decision, seen=dict(selection), receipt=receipt, by=by, note=note)
+    refused = [refusal for answer in in_parts(backend, request, selection) for refusal in answer.refused]
+    return Decided(len(selection) - len(refused), refused)
+
+
+def in_parts(backend: Backend, request: Operation[A], job_ids: Iterable[str]) -> Iterator[A]:
+    """Carries a decision out for any number of jobs, and gives each part's answer as it comes."""
+    for some in chunks(job_ids, _AT_ONCE):
+        part: dict[str, Any] = {"job_ids": some}
+        if isinstance(request, Resolve):
+            part["seen"] = {job_id: request.seen[job_id] for job_id in some if job_id in request.seen}
+        yield backend.perform(request.model_copy(update=part))
 
 
 def _matches(backend: Backend, where: JobFilter) -> Iterator[Selection]:

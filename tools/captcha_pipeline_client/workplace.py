@@ -21,6 +21,7 @@ from captcha_pipeline_client.backends.backend import Backend
 from captcha_pipeline_client.backends.place import Place
 from captcha_pipeline_client.batches import Destination, open_destination
 from captcha_pipeline_client.dead_letters import DeadLetters, open_dead_letters
+from captcha_pipeline_client.passwords import missing_variable
 from captcha_pipeline_client.uploads import Uploads
 from captcha_pipeline_hosts.local.resources import api_key
 from captcha_pipeline_hosts.local.state import DEFAULT_STATE
@@ -93,7 +94,7 @@ class Workplace(Backend):
         return {name: sign_in for name, sign_in in found.items() if sign_in and sign_in.password_env}
 
     def lacks_the_password(self, target: str) -> bool:
-        return target in self.accounts and not os.environ.get(self.accounts[target].password_env or "")
+        return target in self.accounts and missing_variable(self.settings, target) is not None
 
     def use_password(self, target: str, password: str) -> None:
         """It is kept in memory only. Entering another one lifts a hold for the sign-in."""

@@ -9,7 +9,7 @@ from typing import Any
 import click
 from rich.cells import cell_len
 
-from captcha_pipeline.base.validation import printable
+from captcha_pipeline.base.validation import plain
 
 
 def say(text: str = "") -> None:
@@ -44,9 +44,3 @@ def print_csv(lines: Iterable[str]) -> None:
 
 def moment(at: datetime | str) -> str:
     return datetime.fromisoformat(str(at)).astimezone(UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
-
-
-def plain(value: Any) -> str:
-    """With control characters as escapes."""
-    text = "" if value is None else str(value)
-    return text if text.isprintable() else printable(text, limit=len(text))

@@ -14,6 +14,7 @@ from captcha_pipeline_cli.output.printing import moment, note, say
 from captcha_pipeline_client.backends.backend import Backend, pages
 from captcha_pipeline_client.backends.place import Place
 from captcha_pipeline_client.chunks import chunks
+from captcha_pipeline_client.selections import in_parts
 from captcha_pipeline_client.this_user import this_user
 
 _MOST_SHOWN = 10
@@ -40,9 +41,7 @@ def resolve(place: Place, job_ids: Sequence[str], request: Resolve, *, asks: boo
             return True
         resolved = 0
         try:
-            for some in chunks(job_ids, MAX_PAGE):
-                seen_of_some = {job_id: seen[job_id] for job_id in some if job_id in seen}
-                answer = backend.perform(request.model_copy(update={"job_ids": some, "seen": seen_of_some}))
+            for answer in in_parts(backend, request.model_copy(update={"seen": seen}), job_ids):
                 resolved += len(answer.resolved)
                 _note_refusals("Not resolved", answer.refused)
         finally:  # an interruption must not hide what is done
@@ -56,8 +55,7 @@ def retry(place: Place, job_ids: Sequence[str], why: str | None) -> bool:
     retried = 0
     with place.open() as backend:
         try:
-            for some in chunks(job_ids, MAX_PAGE):
-                answer = backend.perform(RetryFailed(job_ids=some, by=this_user(), note=why))
+            for answer in in_parts(backend, RetryFailed(job_ids=[], by=this_user(), note=why), job_ids):
                 retried += len(answer.retried)
                 _note_refusals("Not retried", answer.refused)
         finally:
@@ -75,8 +73,7 @@ def cancel(place: Place, job_ids: Sequence[str], why: str | None) -> bool:
     cancelled = refused = 0
     with place.open() as backend:
         try:
-            for some in chunks(job_ids, MAX_PAGE):
-                answer = backend.perform(Cancel(job_ids=some, by=this_user(), note=why))
+            for answer in in_parts(backend, Cancel(job_ids=[], by=this_user(), note=why), job_ids):
                 cancelled, refused = cancelled + answer.cancelled, refused + len(answer.refused)
                 _note_refusals("Not cancelled", answer.refused)
         finally:

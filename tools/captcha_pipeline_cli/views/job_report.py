@@ -9,12 +9,13 @@ import click
 from rich.cells import cell_len
 
 from captcha_pipeline.base.plurals import counted
+from captcha_pipeline.base.validation import plain
 from captcha_pipeline.model.states import Reason, State
 from captcha_pipeline.operations.job_queries import JobSummary, List, LookupProgress, Rejection, Show
 from captcha_pipeline.operations.kept_replies import JobReply, Replies
 from captcha_pipeline.operations.kept_values import JobValues, KeptValues
 from captcha_pipeline.operations.operation import Json
-from captcha_pipeline_cli.output.printing import moment, note, plain, print_csv, print_json, print_table, say
+from captcha_pipeline_cli.output.printing import moment, note, print_csv, print_json, print_table, say
 from captcha_pipeline_cli.views.form_report import command_line
 from captcha_pipeline_cli.views.record_report import print_values
 from captcha_pipeline_client.backends.backend import pages

@@ -11,11 +11,12 @@ from captcha_pipeline.model.job import InvalidJob, parse_job
 from captcha_pipeline_cli.output.printing import note
 from captcha_pipeline_cli.views import questions
 from captcha_pipeline_client.batches.reading import read_rows
+from captcha_pipeline_client.passwords import missing_variable
 from captcha_pipeline_client.sheets import JobFile
 
 
 def ask_for_the_files_passwords(settings: Settings, jobs: JobFile) -> None:
-    if any(_missing_variable(settings, name) for name in settings.targets):
+    if any(missing_variable(settings, name) for name in settings.targets):
         ask_for_passwords(settings, read_rows(jobs, settings).origins)
 
 
@@ -28,12 +29,6 @@ def ask_for_the_pages_password(settings: Settings, url: str) -> None:
 def ask_for_passwords(settings: Settings, targets: Iterable[str]) -> None:
     """For a person at a terminal. Each lasts as long as this process, as if it had been exported."""
     for name in targets:
-        if (variable := _missing_variable(settings, name)) and (account := settings.targets[name].sign_in):
+        if (variable := missing_variable(settings, name)) and (account := settings.targets[name].sign_in):
             note(f"{variable} is not set. Export it, and you are not asked for the password again.")
             os.environ[variable] = questions.ask(f"The password of {account.user} at {name}", "", is_secret=True)
-
-
-def _missing_variable(settings: Settings, target: str) -> str | None:
-    account = settings.targets[target].sign_in
-    variable = account.password_env if account else None
-    return variable if variable and not os.environ.get(variable, "").strip() else None

@@ -66,6 +66,12 @@ def printable(text: str, limit: int = 200) -> str:
     return shown + "..." if len(text) > limit else shown
 
 
+def plain(value: object) -> str:
+    """The whole of it, with control characters as escapes."""
+    text = "" if value is None else str(value)
+    return text if text.isprintable() else printable(text, limit=len(text))
+
+
 @lru_cache(maxsize=256)
 def _check_selector(selector: str) -> str:
     try:
