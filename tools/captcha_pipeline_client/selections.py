@@ -5,7 +5,15 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from captcha_pipeline.model.states import State
-from captcha_pipeline.operations.job_decisions import Cancel, Refusal, Resolve, RetryFailed
+from captcha_pipeline.operations.job_decisions import (
+    Cancel,
+    Cancelled,
+    Refusal,
+    Resolve,
+    Resolved,
+    Retried,
+    RetryFailed,
+)
 from captcha_pipeline.operations.job_queries import MAX_PAGE, JobSummary, List
 from captcha_pipeline.operations.job_search import JobFilter, Match
 from captcha_pipeline.operations.operation import A, Operation
@@ -58,14 +66,15 @@ def decide(
     receipt: str | None = None,
 ) -> Decided:
     """A job that cannot take the decision, or was posted again since it was seen, does not stop the others."""
-    request: Operation[Any]
+    answers: Iterable[Retried | Cancelled | Resolved]
     if decision == "retry_failed":
-        request = RetryFailed(job_ids=[], by=by, note=note)
+        answers = in_parts(backend, RetryFailed(job_ids=[], by=by, note=note), selection)
     elif decision == "cancel":
-        request = Cancel(job_ids=[], by=by, note=note)
+        answers = in_parts(backend, Cancel(job_ids=[], by=by, note=note), selection)
     else:
-        request = Resolve(job_ids=[], decision=decision, seen=dict(selection), receipt=receipt, by=by, note=note)
-    refused = [refusal for answer in in_parts(backend, request, selection) for refusal in answer.refused]
+        resolve = Resolve(job_ids=[], decision=decision, seen=dict(selection), receipt=receipt, by=by, note=note)
+        answers = in_parts(backend, resolve, selection)
+    refused = [refusal for answer in answers for refusal in answer.refused]
     return Decided(len(selection) - len(refused), refused)
 
 
