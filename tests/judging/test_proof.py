@@ -87,6 +87,17 @@ HIDDEN = [
     f"<style><!-- div.good {{ visibility: hidden }} --></style><div class=good>{NOTE}</div>",
     f"<dialog>{NOTE}</dialog>",
     f"<div popover>{NOTE}</div>",
+    f"<div style='display: /* for now */ none'>{NOTE}</div>",
+    f"<div style='display: none !important; display: block'>{NOTE}</div>",
+    f"<div style='width: 0; overflow: hidden'>{NOTE}</div>",
+    "<p class=note id=n style='font-size: 0px'>Done</p>",
+    f"<style>[x-cloak] {{ display: none !important }}</style><div x-cloak>{NOTE}</div>",
+    f"<style>.result > div .note {{ display: none }}</style><div class=result><div>{NOTE}</div></div>",
+    f"<style>.note {{ display: none }} .sent .note {{ display: block }}</style><div class=refused>{NOTE}</div>",
+    f"<style>p.note {{ display: none }} .note {{ display: block }} p {{ display: block }}</style>{NOTE}",
+    f"<style>.note {{ display: none !important }} #n {{ display: block }}</style>{NOTE}",
+    f"<style>.note {{ visibility: hidden }} #n {{ display: block }}</style>{NOTE}",
+    f"<style>.note {{ display: block }}</style><style>.note {{ display: none }}</style>{NOTE}",
     f"<div style='opacity: 0.0'>{NOTE}</div>",
     f"<div style='position: absolute; left: -9999px'>{NOTE}</div>",
     "<svg><symbol><text class=note id=n>Done</text></symbol></svg>",
@@ -100,6 +111,12 @@ SHOWN = [
     f"<div class='overflow-hidden' style='display: none; display: block'>{NOTE}</div>",
     f"<dialog open>{NOTE}</dialog>",
     f"<body style='opacity: 0'>{NOTE}",
+    f"<div style='font-size: 0'>{NOTE}</div>",
+    "<p class=note id=n style='font-size: 0.9em'>Done</p>",
+    f"<style>.note {{ display: none }} .sent .note {{ display: block }}</style><div class=sent>{NOTE}</div>",
+    f"<style>.refused .note, .note:empty, .note::after, .note[ {{ display: none }}</style>{NOTE}",
+    f"<style>.note {{ display: none }} @media (min-width: 9em) {{ .note {{ display: block }} }}</style>{NOTE}",
+    f"<style>.note {{ display: none }} .note:not(:empty) {{ display: block }}</style>{NOTE}",
     f"<div style='opacity: 0.9; fill-opacity: 0; left: -10px'>{NOTE}</div>",
     "<svg><text class=note id=n>Done</text></svg>",
     f"<style>.box {{ display: none }}</style><div class=box style='display: block'>{NOTE}</div>",
@@ -135,6 +152,34 @@ def test_an_option_of_the_blank_form_is_no_news_when_the_reply_repeats_it():
     assert verdict_of("<p>Parcel received damaged</p>", blank, success={"text": "received"}) is UNCONFIRMED
 
 
+@pytest.mark.parametrize(
+    ("html", "is_proof"),
+    [
+        ("<div id=done></div><div class=form-error>That code is not known.</div>", False),
+        ("<div id=done><p hidden>Filed</p></div>", False),
+        ("<div id=done></div><div class=form-error></div>", True),
+        ("<div id=done>Filed</div><div class=form-error>No mail was sent.</div>", True),
+    ],
+)
+def test_an_element_that_shows_nothing_does_not_outweigh_an_error(html, is_proof):
+    assert verdict_of(html, success={"selector": "#done"}) is (ACCEPTED if is_proof else UNCONFIRMED)
+
+
+@pytest.mark.parametrize(
+    ("rules", "answer", "verdict"),
+    [
+        ({"success": {"text": "success"}}, '{"success": false}', UNCONFIRMED),
+        ({}, '{"ok": false, "labels": {"done": "Thank you"}}', UNCONFIRMED),
+        ({"failure": {"text": "failed"}}, '{"message": "Thank you", "error": "mail failed"}', UNCONFIRMED),
+        ({}, '{"message": "Thank you", "errors": []}', ACCEPTED),
+        ({"success": {"json": {"message": "Thank you"}}}, '{"message": "Thank you", "error": "no mail"}', ACCEPTED),
+    ],
+)
+def test_words_do_not_confirm_json_that_reports_an_error(site, rules, answer, verdict):
+    site.routes["/send"] = reply(answer, content_type="application/json")
+    assert (site.submit(rules=rules).verdict, len(site.posts)) == (verdict, 1)
+
+
 def test_a_hidden_part_of_the_form_can_hold_errors_but_no_success():
     dialog = f"<div hidden>{NOTE}{FORM}</div>"
     assert [verdict_of(dialog, **{key: {"text": "Done"}}) for key in ("success", "failure")] == [UNCONFIRMED, REFUSED]
@@ -164,6 +209,10 @@ PREFIX, EXACT, BARE = {"redirect": "/orders"}, {"redirect": "/orders/create"}, {
         (PREFIX, redirect("/orders/create/?errors=1"), "the form's own page"),
         (PREFIX, redirect("/orders/create;jsessionid=A1"), "the form's own page"),
         (PREFIX, redirect("/orders/check"), "the form's own page"),
+        (EXACT, redirect("/orders/create/"), "the form's own page"),
+        (PREFIX, redirect("/orders/17/edit"), None),
+        (PREFIX, redirect("/orders/again"), "the form again, with an error"),
+        (BARE, redirect("/orders/again"), "the form again, with an error"),
         (PREFIX, redirect("/orders/members"), "a sign-in page"),
         (PREFIX, redirect("/orders/login"), "a sign-in page"),
         (BARE, redirect("/orders/17"), None),
@@ -181,6 +230,7 @@ PREFIX, EXACT, BARE = {"redirect": "/orders"}, {"redirect": "/orders/create"}, {
 def test_a_prefix_or_a_status_does_not_confirm_the_way_back(site, success, answer, why_not):
     site.routes |= {"/orders/create": reply(FORM), "/orders/check": redirect("/orders/create"), "/send": answer}
     site.routes |= {"/orders/members": reply(SIGN_IN), "/orders/17": reply("Order 17")}
+    site.routes |= {"/orders/17/edit": reply(FORM), "/orders/again": reply(f"<p class=alert-danger>No stock{FORM}")}
     result = site.submit(path="/orders/create?lang=en", rules={"success": success})
     assert (result.verdict, len(site.posts)) == (UNCONFIRMED if why_not else ACCEPTED, 1)
     assert (why_not or "") in result.detail

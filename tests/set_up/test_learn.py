@@ -122,3 +122,12 @@ def test_a_forgotten_reference_is_taught_afterwards_though_no_values_are_kept(de
     desk.command("learn", "A", "--means", "filed")
     assert desk.command("learn", "A", "--reference", "C-101").exit_code == 0
     assert (desk.run(*ROWS).exit_code, sorted(desk.ends())) == (0, FILED)
+
+
+def test_the_forms_own_default_option_is_not_taught_as_the_sign_of_a_filing(desk):
+    desk.declare()
+    desk.confirmation = "<p>Flood</p><p>Kept for review</p>"
+    desk.run("job_id,Amount", "A,1")
+    taught = [desk.command("learn", "A", "--means", "filed", "--words", words) for words in ("Flood", "Kept for")]
+    assert [result.exit_code for result in taught] == [2, 0]
+    assert load_settings().targets["claims"].success.text == "Kept for"

@@ -42,7 +42,7 @@ def skeleton(
         elif not node.is_element_node:
             node = node.next
         else:
-            hides = node.mem_id in content.text.hidden
+            hides = node.mem_id in content.text.hidden and node.tag != "option"  # a reply may repeat its words
             piece = f"<{node.tag}{_attributes(node, steps)}{' hidden' * hides}>"
             open_elements.append((node, is_hidden))
             is_hidden, node = is_hidden or hides, None if node.tag in emptied else node.first_child

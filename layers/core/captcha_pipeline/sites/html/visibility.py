@@ -4,7 +4,8 @@ import re
 
 from captcha_pipeline.sites.html.document import Node, ancestors, select
 
-_DECLARATION = re.compile(r"(?<![\w-])(display|visibility|overflow|(?:max-)?height)\s*:\s*([\w.-]+)")
+CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_DECLARATION = re.compile(r"(?<![\w-])(display|visibility|overflow|(?:max-)?(?:height|width))\s*:\s*([\w.-]+)\s*(!?)")
 _MAY_HIDE = "[hidden], dialog:not([open]), [style*=none i], [style*=hidden i], [style*=collapse i]"
 _MAY_HIDE_BY_CLASS = "[class*=hid], [class*=none], .invisible"
 # The usual names in CSS frameworks. They are weaker evidence: "hidden md:block" shows on a wide screen.
@@ -28,8 +29,9 @@ def classes_of(node: Node) -> list[str]:
 
 
 def declared_style(declarations: str) -> dict[str, str]:
-    """Of the properties that can hide an element, the last value of each."""
-    return dict(_DECLARATION.findall(declarations.lower()))
+    """Of the properties that can hide an element, the value of each that wins: the last, or one that is !important."""
+    found = _DECLARATION.findall(CSS_COMMENT.sub("", declarations.lower()))
+    return {name: value for name, value, _ in sorted(found, key=lambda declaration: declaration[2])}
 
 
 def is_hidden(node: Node, hiding: dict[int, Node]) -> bool:
@@ -41,6 +43,7 @@ def _hides_itself(node: Node) -> bool:
     attributes = node.attributes
     style = declared_style(attributes.get("style") or "")
     is_closed = "hidden" in attributes or (node.tag == "dialog" and "open" not in attributes)
-    is_flat = style.get("overflow") == "hidden" and style.get("max-height", style.get("height")) in ("0", "0px")
+    sizes = (style.get(f"max-{side}", style.get(side)) for side in ("height", "width"))
+    is_flat = style.get("overflow") == "hidden" and any(size in ("0", "0px") for size in sizes)
     is_invisible = style.get("visibility") in ("hidden", "collapse")
     return style.get("display", "none" if is_closed else "") == "none" or is_invisible or is_flat

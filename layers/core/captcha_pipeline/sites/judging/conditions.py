@@ -1,6 +1,5 @@
 """Whether a rule holds."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -11,19 +10,19 @@ from captcha_pipeline.config import Rule, Target
 from captcha_pipeline.config.reply_rules import Rules, alternatives
 from captcha_pipeline.sites.forms.page import Page
 from captcha_pipeline.sites.judging.answer import Answer, Baseline, leads_to, parameters
+from captcha_pipeline.sites.judging.error_signs import reports_an_error, shows_a_new_error
 from captcha_pipeline.sites.judging.evidence import Evidence, Purpose
+from captcha_pipeline.sites.judging.form_shapes import shows_again
 from captcha_pipeline.sites.judging.page_content import PageContent
 from captcha_pipeline.sites.judging.redirects import (
     ends_signed_out,
     is_another_page,
-    is_exactly,
     names_an_error,
     path_of,
     way_back,
 )
 
 _FLAGS = ("", "true", "false", "yes", "no", "on", "off", "y", "n", "x")
-_FAILED = re.compile("error|fail|invalid|spam|false", re.IGNORECASE)
 
 
 class Conditions:
@@ -52,13 +51,17 @@ class Conditions:
             return "a status alone confirms no web page, since refusals come with 200 too. Name the page's words"
         if rule.is_bare_status and self._led_back:
             return f"a status alone confirms no redirect to {self._led_back}"
-        if rule.redirect and self._led_back and not any(is_exactly(rule.redirect, url) for url in self._inside):
+        if rule.redirect and self._led_back and rule.redirect not in map(path_of, self._inside):
             return f"success.redirect, as a prefix, does not cover {self._led_back}"
         if has_no_other_proof and any(map(names_an_error, answer.redirects)):
             return "the redirect's address names an error. If the post is filed all the same, name the page's words"
         if has_no_other_proof and rule.redirect and self._only_starts_like(rule.redirect):
             return "the redirect's path only starts like success.redirect. If it means success, give that whole path"
-        if rule.is_bare_status and answer.content and _reports_an_error(answer.content.json):
+        if has_no_other_proof and answer.redirects and self._shows_a_new_error and self.shows_a_posted_form:
+            return "the redirect leads to the form again, with an error"
+        if rule.selector and not rule.text and self._finds_no_words(rule.selector) and self._shows_a_new_error:
+            return "the element that success names is empty, and the page shows an error. Name the page's words"
+        if rule.is_bare_status and answer.content and reports_an_error(answer.content.json):
             return "a status alone confirms no JSON that reports an error. Name the value that means success"
         if rule.reads_the_page and not rule.redirect and ends_signed_out(answer, self.baseline, self.target):
             return "the reply is the sign-in page, whose words confirm nothing. The session may have ended"
@@ -71,6 +74,11 @@ class Conditions:
         if not (sign_in and answer.redirects and answer.own.status >= 300):
             return False
         return leads_to(answer.redirects[0], Url.parse(sign_in.pageurl))
+
+    @cached_property
+    def shows_a_posted_form(self) -> bool:
+        page, evidence = self.answer.form_page, self.evidence
+        return bool(page and evidence and evidence.reply.is_html and shows_again(page, self.baseline.posted))
 
     @cached_property
     def new_parameters(self) -> list[tuple[str, str]]:
@@ -103,6 +111,14 @@ class Conditions:
     @cached_property
     def _led_back(self) -> str:
         return way_back(self.answer, self.baseline, self.target)
+
+    @cached_property
+    def _shows_a_new_error(self) -> bool:
+        return self.evidence is not None and shows_a_new_error(self.evidence)
+
+    def _finds_no_words(self, selector: str) -> bool:
+        found = list(self.evidence.new_elements(selector, Purpose.PROOF)) if self.evidence else []
+        return bool(found) and not any(element.text for element in found)
 
     def _only_starts_like(self, prefix: str) -> bool:
         under = self._under(prefix)
@@ -155,17 +171,6 @@ def page_meets(rules: Rules | None, page: Page) -> bool:
         (not rule.selector or content.has(rule.selector)) and (not rule.text or content.says(rule.text))
         for rule in alternatives(rules)
         if rule.text or rule.selector
-    )
-
-
-def _reports_an_error(data: Any) -> bool:
-    """In one of the usual ways: WordPress, for one, answers 200 with {"success": false}."""
-    if not isinstance(data, dict):
-        return False
-    outcomes = [data.get(key) for key in ("success", "ok", "status", "result")]
-    has_failed = any(each is False or (isinstance(each, str) and _FAILED.search(each)) for each in outcomes)
-    return has_failed or any(
-        data.get(key) not in (None, False, "", "0", "false", [], {}) for key in ("error", "errors")
     )
 
 

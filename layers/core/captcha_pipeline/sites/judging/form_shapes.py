@@ -1,6 +1,7 @@
 """Tells a form that is shown again from another step, though its tokens, counters and action change each time."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -44,6 +45,16 @@ class FormShape:
             return self == posted
         is_alike = self.fields <= posted.fields or (self.fields > posted.fields and not self.takes_unsent_values)
         return is_alike and self.step == posted.step
+
+
+def shows_again(page: Page, posted: Sequence[FormShape]) -> bool:
+    """An error page has the theme's forms too, and a newsletter's may ask for all that a short form does."""
+    shapes = ((FormShape.of(page, form), form) for form in page.forms if not purposes.is_search_box(form))
+    return any(
+        one.fields == shape.fields if shape.fields and purposes.is_incidental(form) else one.is_shown_again_as(shape)
+        for shape, form in shapes
+        for one in posted
+    )
 
 
 def first_posting_form(page: Page) -> FormShape:

@@ -122,7 +122,9 @@ class PageContent:
         attributes = tuple(sorted(attributes_of(node).items()))
         is_hidden = self.text.is_hidden(node)
         is_in_a_hidden_note = is_hidden and self.text.is_in_a_hidden_note(node)
-        return Element(self.text.text_of(node), attributes, is_hidden, is_in_a_hidden_note)
+        text = self.text.text_of(node)
+        has_only_hidden_words = not text and bool(self.text.lines(node))
+        return Element(text, attributes, is_hidden or has_only_hidden_words, is_in_a_hidden_note)
 
     @cached_property
     def _root(self) -> Node:

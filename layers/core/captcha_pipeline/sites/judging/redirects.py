@@ -62,10 +62,6 @@ def path_of(url: Url) -> str:
     return url.public.removeprefix(url.origin)
 
 
-def is_exactly(path: str, url: Url) -> bool:
-    return path_of(url).rstrip("/") == path.rstrip("/")
-
-
 def _is_same_page(url: Url, form: Url) -> bool:
     """The way back may lose the form's query. Where it has one of its own, that may choose another page."""
     if _page_of(url) != _page_of(form):

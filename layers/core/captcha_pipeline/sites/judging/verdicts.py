@@ -10,11 +10,10 @@ from captcha_pipeline.base.validation import printable
 from captcha_pipeline.config.reply_rules import alternatives
 from captcha_pipeline.model.failures import Permanent
 from captcha_pipeline.model.verdict import PostResult, Verdict
-from captcha_pipeline.sites.forms import purposes
 from captcha_pipeline.sites.judging import advice
 from captcha_pipeline.sites.judging.conditions import Conditions
+from captcha_pipeline.sites.judging.error_signs import reports_an_error
 from captcha_pipeline.sites.judging.evidence import Purpose
-from captcha_pipeline.sites.judging.form_shapes import FormShape
 from captcha_pipeline.sites.judging.messages import site_message
 from captcha_pipeline.sites.judging.receipts import receipt
 from captcha_pipeline.sites.judging.suggested_rules import suggested_rule
@@ -117,7 +116,7 @@ def _verdict(matches: Matches) -> tuple[Verdict, str]:
         return _unless(_why_refusal_is_unproven(matches), Verdict.INVALID if matches.invalid else Verdict.REFUSED)
     if matches.next_step:
         why = _why_it_is_no_next_step(conditions)
-        if not (why and status == 422 and _shows_a_posted_form(conditions)):
+        if not (why and status == 422 and conditions.shows_a_posted_form):
             return _unless(why, Verdict.NEXT_STEP)
     if status >= 400:
         return _verdict_of_an_unexplained_error(conditions)
@@ -139,31 +138,16 @@ def _verdict_of_an_unexplained_error(conditions: Conditions) -> tuple[Verdict, s
     status = conditions.answer.own.status
     if cause := _BEFORE_ANY_APPLICATION.get(status):
         return Verdict.INVALID if status == 413 else Verdict.REFUSED, cause
-    if status in (400, 422) and _shows_a_posted_form(conditions):
+    if status in (400, 422) and conditions.shows_a_posted_form:
         return Verdict.REFUSED, "the site shows the form again"
     return Verdict.UNCONFIRMED, advice.on_an_error_status(status)
-
-
-def _shows_a_posted_form(conditions: Conditions) -> bool:
-    page = conditions.answer.form_page
-    if not (page and conditions.evidence and conditions.evidence.reply.is_html):
-        return False
-    # An error page has the theme's forms too, and a newsletter's may ask for all that a short form does.
-    shapes = ((FormShape.of(page, form), form) for form in page.forms if not purposes.is_search_box(form))
-    return any(
-        posted.fields == shape.fields
-        if shape.fields and purposes.is_incidental(form)
-        else posted.is_shown_again_as(shape)
-        for shape, form in shapes
-        for posted in conditions.baseline.posted
-    )
 
 
 def _why_throttle_is_unproven(matches: Matches) -> str:
     """An application may store a post, and then pass on the 429 of its mail service."""
     conditions = matches.conditions
     asks_again = conditions.answer.own.retry_after is not None
-    if asks_again or matches.refusal or conditions.target.idempotent or _shows_a_posted_form(conditions):
+    if asks_again or matches.refusal or conditions.target.idempotent or conditions.shows_a_posted_form:
         return ""
     return f"it has no Retry-After, and {advice.on_an_error_status(429)}"
 
@@ -200,4 +184,7 @@ def _why_success_is_unproven(matches: Matches) -> str:
     telling = tuple(rule for rule in alternatives(conditions.target.success) if not rule.is_bare_status)
     if None in (matches.failure, matches.invalid) and not conditions.proves(telling):
         return f"the {'failure' if matches.failure is None else 'invalid'} text could not be looked for"
+    content, beyond_words = conditions.answer.content, tuple(rule for rule in telling if rule.json or not rule.text)
+    if content and reports_an_error(content.json) and not conditions.proves(beyond_words):
+        return "the reply's JSON reports an error, so its words confirm nothing. Name the value that means success"
     return ""

@@ -1,0 +1,78 @@
+"""Which elements a page's own <style> hides."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from captcha_pipeline.sites.html.document import Node, select
+from captcha_pipeline.sites.html.visibility import CSS_COMMENT, classes_of, declared_style
+
+_HIDING_VALUES = {"display": ("none",), "visibility": ("hidden", "collapse")}
+_IDENTIFIER = r"[A-Za-z_][\w-]*+"
+_NAME = re.compile(rf"[.#]{_IDENTIFIER}", re.ASCII)
+_ATTRIBUTE = re.compile(rf"""\[{_IDENTIFIER}(?:[~^$*]?=(?:{_IDENTIFIER}|"[\w .-]*"|'[\w .-]*'))?\]""", re.ASCII)
+_COMPOUND = rf"(?=[\w.#\[])(?:{_IDENTIFIER})?(?:{_NAME.pattern}|{_ATTRIBUTE.pattern})*+"
+# What does not depend on the reader, as :hover does. Longer chains could be slow to match.
+_STATIC = re.compile(rf"{_COMPOUND}(?:(?:\s*>\s*|\s+){_COMPOUND}){{0,2}}", re.ASCII)
+_MAX_RULES = 200
+
+
+class _Rule(NamedTuple):
+    selector: str
+    key: str  # display or visibility
+    hides: bool
+    is_certain: bool  # not in a block like @media, and static
+    weight: tuple[int, ...]  # of two rules for one element, the heavier wins
+
+    @property
+    def subject_names(self) -> set[str]:
+        return set(_NAME.findall(re.split(r"[\s>+~]", self.selector)[-1]))
+
+
+def hidden_by_style_rules(root: Node) -> list[Node]:
+    """Not one that another rule may show, on a wide screen or once it is clicked."""
+    sheets = select(root, "style:not([media]), style[media=all], style[media=screen]")
+    rules = list(_rules("\n".join(sheet.text() for sheet in sheets)))
+    return [node for key in _HIDING_VALUES for node in _hidden_by([one for one in rules if one.key == key], root)]
+
+
+def _hidden_by(rules: list[_Rule], root: Node) -> list[Node]:
+    hiding = [rule for rule in rules if rule.hides and rule.is_certain][:_MAX_RULES]
+    nodes = select(root, ", ".join(rule.selector for rule in hiding)) if hiding else []
+    may_be_shown = {name for rule in rules if not (rule.hides or rule.is_certain) for name in rule.subject_names}
+    hidden = {node.mem_id: node for node in nodes if may_be_shown.isdisjoint(_names_of(node))}
+    names = {name for node in hidden.values() for name in _names_of(node)}
+    showing = [rule for rule in rules if rule.is_certain and not rule.hides and rule.subject_names <= names]
+    if not (hidden and showing):
+        return list(hidden.values())
+    hides: dict[int, bool] = {}
+    rivals = [*(rule for rule in hiding if rule.subject_names <= names), *showing[:_MAX_RULES]]
+    for rule in sorted(rivals, key=lambda rule: rule.weight):
+        hides |= {node.mem_id: rule.hides for node in root.css(rule.selector)}
+    return [node for key, node in hidden.items() if hides.get(key, True)]
+
+
+def _rules(css: str) -> Iterator[_Rule]:
+    if not any(value in css for values in _HIDING_VALUES.values() for value in values):
+        return
+    depth = 0
+    for place, block in enumerate(re.sub("<!--|-->", "", CSS_COMMENT.sub("", css)).split("}")):
+        depth += block.count("{")
+        head, brace, declarations = block.rpartition("{")
+        style = declared_style(declarations) if brace and any(key in declarations for key in _HIDING_VALUES) else {}
+        for key in style.keys() & _HIDING_VALUES.keys():
+            is_important = re.search(rf"{key}\s*:\s*[\w-]+\s*!", declarations) is not None
+            for selector in map(str.strip, head.rpartition("{")[2].rpartition(";")[2].split(",")):
+                is_certain = depth == 1 and _STATIC.fullmatch(selector) is not None
+                weight = (is_important, *_specificity(selector), place)
+                yield _Rule(selector, key, style[key] in _HIDING_VALUES[key], is_certain, weight)
+        depth = max(0, depth - 1)
+
+
+def _specificity(selector: str) -> tuple[int, int, int]:
+    rest, attributes = _ATTRIBUTE.subn("", selector)
+    return rest.count("#"), rest.count(".") + attributes, len(re.findall(r"(?:^|[\s>])\w", rest))
+
+
+def _names_of(node: Node) -> list[str]:
+    return [f"#{node.id}", *(f".{name}" for name in classes_of(node))]
