@@ -91,8 +91,9 @@ HIDDEN = [
     f"<div style='display: none !important; display: block'>{NOTE}</div>",
     f"<div style='width: 0; overflow: hidden'>{NOTE}</div>",
     "<p class=note id=n style='font-size: 0px'>Done</p>",
-    f"<style>[x-cloak] {{ display: none !important }}</style><div x-cloak>{NOTE}</div>",
-    f"<style>.result > div .note {{ display: none }}</style><div class=result><div>{NOTE}</div></div>",
+    f"<div x-cloak x-show=sent>{NOTE}</div>",
+    f"<style>[data-when=sent] {{ display: none }}</style><div data-when=sent>{NOTE}</div>",
+    f"<style>.result > .note {{ display: none }}</style><div class=result>{NOTE}</div>",
     f"<style>.note {{ display: none }} .sent .note {{ display: block }}</style><div class=refused>{NOTE}</div>",
     f"<style>p.note {{ display: none }} .note {{ display: block }} p {{ display: block }}</style>{NOTE}",
     f"<style>.note {{ display: none !important }} #n {{ display: block }}</style>{NOTE}",
@@ -112,6 +113,7 @@ SHOWN = [
     f"<dialog open>{NOTE}</dialog>",
     f"<body style='opacity: 0'>{NOTE}",
     f"<div style='font-size: 0'>{NOTE}</div>",
+    f"<style>[v-cloak], main {{ display: none }}</style><main v-cloak>{NOTE}</main>",
     "<p class=note id=n style='font-size: 0.9em'>Done</p>",
     f"<style>.note {{ display: none }} .sent .note {{ display: block }}</style><div class=sent>{NOTE}</div>",
     f"<style>.refused .note, .note:empty, .note::after, .note[ {{ display: none }}</style>{NOTE}",
@@ -188,6 +190,12 @@ def test_a_hidden_part_of_the_form_can_hold_errors_but_no_success():
 def test_the_note_that_a_result_page_hides_casts_no_doubt_on_the_one_that_it_shows():
     html = "<p>Done</p><p hidden>Try again</p>"
     assert verdict_of(html, success={"text": "Done"}, failure={"text": "Try again"}) is ACCEPTED
+
+
+def test_style_rules_that_would_take_minutes_on_a_deep_page_are_passed_over():
+    rules = "".join(f".x{number} div div, .x{number} .a {{ display: none }}" for number in range(200))
+    html = f"<style>{rules}</style>{'<div class=a>' * 1000}{'<div class=a></div>' * 20_000}Done"
+    assert verdict_of(html, success={"text": "Done"}) is ACCEPTED
 
 
 def test_a_reply_that_is_too_deep_to_read_is_in_doubt_and_says_why():

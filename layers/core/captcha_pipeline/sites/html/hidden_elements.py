@@ -8,7 +8,8 @@ from captcha_pipeline.sites.html.visibility import hiding_elements
 
 _SHOWN_ON_WIDE_SCREENS = re.compile(r"\b(?:d-)?(?:sm|md|lg|x+l|2xl)[:-](?:block|flex|grid|inline|table)")
 _SHOWN_INLINE = re.compile(r"display\s*:\s*(?!none)\w", re.IGNORECASE)
-_SHOWN_ON_DEMAND = "[popover], datalist, option:not([selected]):not(:only-child), svg :is(title, desc, symbol, defs)"
+_SHOWN_ON_DEMAND = """[popover], datalist, option:not([selected]):not(:only-child), svg :is(title, desc, symbol, defs),
+    [x-cloak][x-show], [v-cloak]:is([v-if], [v-show]), [ng-cloak]:is([ng-if], [ng-show])"""
 _MAY_BE_UNSEEN = "[style*=opacity i], [style*=left i], [style*=top i], [style*=indent i]"
 _UNSEEN_STYLE = re.compile(
     r"(?<![\w-])(?:opacity\s*:\s*0(?:\.0*)?%?\s*(?:[;!]|$)|(?:left|top|text-indent)\s*:\s*-(?:999|\d{4}))",

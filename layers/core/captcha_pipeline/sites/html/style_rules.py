@@ -10,11 +10,12 @@ from captcha_pipeline.sites.html.visibility import CSS_COMMENT, classes_of, decl
 _HIDING_VALUES = {"display": ("none",), "visibility": ("hidden", "collapse")}
 _IDENTIFIER = r"[A-Za-z_][\w-]*+"
 _NAME = re.compile(rf"[.#]{_IDENTIFIER}", re.ASCII)
-_ATTRIBUTE = re.compile(rf"""\[{_IDENTIFIER}(?:[~^$*]?=(?:{_IDENTIFIER}|"[\w .-]*"|'[\w .-]*'))?\]""", re.ASCII)
+_ATTRIBUTE = re.compile(rf"""\[{_IDENTIFIER}(?:[~^$*]?=(?:{_IDENTIFIER}|"[\w.-]*"|'[\w.-]*'))?\]""", re.ASCII)
 _COMPOUND = rf"(?=[\w.#\[])(?:{_IDENTIFIER})?(?:{_NAME.pattern}|{_ATTRIBUTE.pattern})*+"
-# What does not depend on the reader, as :hover does. Longer chains could be slow to match.
-_STATIC = re.compile(rf"{_COMPOUND}(?:(?:\s*>\s*|\s+){_COMPOUND}){{0,2}}", re.ASCII)
+# What does not depend on the reader, as :hover does. A longer chain is slow to match, and a bare tag is no note.
+_STATIC = re.compile(rf"(?:{_COMPOUND}(?:\s*+>\s*+|\s++))?(?=[\w-]*+[.#\[]){_COMPOUND}", re.ASCII)
 _MAX_RULES = 200
+_MAX_CLIMBERS = 200  # elements whose ancestors are searched
 
 
 class _Rule(NamedTuple):
@@ -25,8 +26,13 @@ class _Rule(NamedTuple):
     weight: tuple[int, ...]  # of two rules for one element, the heavier wins
 
     @property
+    def subject(self) -> str:
+        """The part that the styled element itself must match."""
+        return re.split(r"[\s>+~]", self.selector)[-1]
+
+    @property
     def subject_names(self) -> set[str]:
-        return set(_NAME.findall(re.split(r"[\s>+~]", self.selector)[-1]))
+        return set(_NAME.findall(self.subject))
 
 
 def hidden_by_style_rules(root: Node) -> list[Node]:
@@ -37,7 +43,7 @@ def hidden_by_style_rules(root: Node) -> list[Node]:
 
 
 def _hidden_by(rules: list[_Rule], root: Node) -> list[Node]:
-    hiding = [rule for rule in rules if rule.hides and rule.is_certain][:_MAX_RULES]
+    hiding = _affordable([rule for rule in rules if rule.hides and rule.is_certain], root)
     nodes = select(root, ", ".join(rule.selector for rule in hiding)) if hiding else []
     may_be_shown = {name for rule in rules if not (rule.hides or rule.is_certain) for name in rule.subject_names}
     hidden = {node.mem_id: node for node in nodes if may_be_shown.isdisjoint(_names_of(node))}
@@ -46,10 +52,19 @@ def _hidden_by(rules: list[_Rule], root: Node) -> list[Node]:
     if not (hidden and showing):
         return list(hidden.values())
     hides: dict[int, bool] = {}
-    rivals = [*(rule for rule in hiding if rule.subject_names <= names), *showing[:_MAX_RULES]]
+    rivals = [*(rule for rule in hiding if rule.subject_names <= names), *_affordable(showing, root)]
     for rule in sorted(rivals, key=lambda rule: rule.weight):
         hides |= {node.mem_id: rule.hides for node in root.css(rule.selector)}
     return [node for key, node in hidden.items() if hides.get(key, True)]
+
+
+def _affordable(rules: list[_Rule], root: Node) -> list[_Rule]:
+    """A chain costs a climb from each element that its subject matches, on a page of any depth."""
+    rules = sorted(rules, key=lambda rule: rule.subject != rule.selector)[:_MAX_RULES]
+    subjects = {rule.subject for rule in rules if rule.subject != rule.selector}
+    if subjects and len(root.css(", ".join(subjects))) > _MAX_CLIMBERS:
+        return [rule for rule in rules if rule.subject == rule.selector]
+    return rules
 
 
 def _rules(css: str) -> Iterator[_Rule]:
@@ -63,7 +78,8 @@ def _rules(css: str) -> Iterator[_Rule]:
         for key in style.keys() & _HIDING_VALUES.keys():
             is_important = re.search(rf"{key}\s*:\s*[\w-]+\s*!", declarations) is not None
             for selector in map(str.strip, head.rpartition("{")[2].rpartition(";")[2].split(",")):
-                is_certain = depth == 1 and _STATIC.fullmatch(selector) is not None
+                is_lasting = depth == 1 and "-cloak" not in selector  # that may hide a whole page until a script runs
+                is_certain = is_lasting and _STATIC.fullmatch(selector) is not None
                 weight = (is_important, *_specificity(selector), place)
                 yield _Rule(selector, key, style[key] in _HIDING_VALUES[key], is_certain, weight)
         depth = max(0, depth - 1)
