@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 
 from captcha_pipeline_client.backends.place import Place
-from tests.console.conftest import browser, page  # noqa: F401
+from tests.console.conftest import browser, open_tab, page  # noqa: F401
 from tests.console.desk import follow, open_desk, press, see
 from tests.real.own_environment import Application
 from tests.real.portal_trial import PASSWORD, USER

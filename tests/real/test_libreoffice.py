@@ -1,6 +1,7 @@
 """Workbooks to and from a real LibreOffice. As a program, it saves the samples of tests/sheets again."""
 
 import csv
+import os
 import shutil
 import subprocess
 import tempfile
@@ -37,7 +38,8 @@ def convert(path, to, *flags):
     if not shutil.which("soffice"):
         pytest.fail("Install LibreOffice: apt-get install libreoffice-calc")
     folder = path.parent / f"from-{path.name}"
-    profile = f"-env:UserInstallation={Path(tempfile.gettempdir(), 'captcha-pipeline-libreoffice').as_uri()}"
+    worker = os.environ.get("PYTEST_XDIST_WORKER", "")  # two at once cannot share a profile
+    profile = f"-env:UserInstallation={Path(tempfile.gettempdir(), f'captcha-pipeline-libreoffice{worker}').as_uri()}"
     line = ["soffice", profile, "--headless", *flags, "--convert-to", to, "--outdir", folder, path]
     subprocess.run(line, check=True, capture_output=True, timeout=150)
     return folder / path.with_suffix(f".{to.partition(':')[0]}").name
