@@ -1,5 +1,6 @@
 """What looks like a success, a refusal or a next step, and proves none."""
 
+import random
 import tomllib
 
 import pytest
@@ -87,6 +88,7 @@ HIDDEN = [
     f"<style><!-- div.good {{ visibility: hidden }} --></style><div class=good>{NOTE}</div>",
     f"<dialog>{NOTE}</dialog>",
     f"<div popover>{NOTE}</div>",
+    f"<style>a {{ display: block /* never closed</style><style>.note {{ display: none }}</style>{NOTE}",
     f"<div style='display: /* for now */ none'>{NOTE}</div>",
     f"<div style='display: none !important; display: block'>{NOTE}</div>",
     f"<div style='width: 0; overflow: hidden'>{NOTE}</div>",
@@ -113,6 +115,7 @@ SHOWN = [
     f"<dialog open>{NOTE}</dialog>",
     f"<body style='opacity: 0'>{NOTE}",
     f"<div style='font-size: 0'>{NOTE}</div>",
+    f"<style>p:not(.a, .note, .b) {{ display: none }}</style>{NOTE}",
     f"<style>[v-cloak], main {{ display: none }}</style><main v-cloak>{NOTE}</main>",
     "<p class=note id=n style='font-size: 0.9em'>Done</p>",
     f"<style>.note {{ display: none }} .sent .note {{ display: block }}</style><div class=sent>{NOTE}</div>",
@@ -196,6 +199,16 @@ def test_style_rules_that_would_take_minutes_on_a_deep_page_are_passed_over():
     rules = "".join(f".x{number} div div, .x{number} .a {{ display: none }}" for number in range(200))
     html = f"<style>{rules}</style>{'<div class=a>' * 1000}{'<div class=a></div>' * 20_000}Done"
     assert verdict_of(html, success={"text": "Done"}) is ACCEPTED
+
+
+def test_no_selector_in_a_pages_own_styles_keeps_it_from_being_judged():
+    draw = random.Random(1)
+    pieces = [*"ab_-1.#[]=~^$*|'\" >+,:()\\\n\v", ".a", "#b", "[a]", "[a=b]", '[a=""]', "[a~='b']", "div", "é"]
+    for _ in range(300):
+        selectors = ("".join(draw.choices(pieces, k=draw.randint(1, 5))) for _ in range(30))
+        rules = "".join(f"{one} {{ display: {draw.choice(['none', 'block'])} }}" for one in selectors)
+        html = f"<style>{rules}</style><div class=a id=b a=b><div class=a></div></div>Done"
+        assert verdict_of(html, success={"text": "Done"}) is ACCEPTED, rules
 
 
 def test_a_reply_that_is_too_deep_to_read_is_in_doubt_and_says_why():

@@ -10,10 +10,10 @@ from captcha_pipeline.sites.html.visibility import CSS_COMMENT, classes_of, decl
 _HIDING_VALUES = {"display": ("none",), "visibility": ("hidden", "collapse")}
 _IDENTIFIER = r"[A-Za-z_][\w-]*+"
 _NAME = re.compile(rf"[.#]{_IDENTIFIER}", re.ASCII)
-_ATTRIBUTE = re.compile(rf"""\[{_IDENTIFIER}(?:[~^$*]?=(?:{_IDENTIFIER}|"[\w.-]*"|'[\w.-]*'))?\]""", re.ASCII)
+_ATTRIBUTE = re.compile(rf"""\[{_IDENTIFIER}(?:[$*^]?=(?:{_IDENTIFIER}|"[\w.-]*"|'[\w.-]*'))?\]""", re.ASCII)
 _COMPOUND = rf"(?=[\w.#\[])(?:{_IDENTIFIER})?(?:{_NAME.pattern}|{_ATTRIBUTE.pattern})*+"
 # What does not depend on the reader, as :hover does. A longer chain is slow to match, and a bare tag is no note.
-_STATIC = re.compile(rf"(?:{_COMPOUND}(?:\s*+>\s*+|\s++))?(?=[\w-]*+[.#\[]){_COMPOUND}", re.ASCII)
+_STATIC = re.compile(rf"(?:{_COMPOUND}(?: ?> ?| ))?(?=[\w-]*+[.#\[]){_COMPOUND}", re.ASCII)
 _MAX_RULES = 200
 _MAX_CLIMBERS = 200  # elements whose ancestors are searched
 
@@ -38,7 +38,7 @@ class _Rule(NamedTuple):
 def hidden_by_style_rules(root: Node) -> list[Node]:
     """Not one that another rule may show, on a wide screen or once it is clicked."""
     sheets = select(root, "style:not([media]), style[media=all], style[media=screen]")
-    rules = list(_rules("\n".join(sheet.text() for sheet in sheets)))
+    rules = [rule for number, sheet in enumerate(sheets) for rule in _rules(sheet.text(), number)]
     return [node for key in _HIDING_VALUES for node in _hidden_by([one for one in rules if one.key == key], root)]
 
 
@@ -67,8 +67,8 @@ def _affordable(rules: list[_Rule], root: Node) -> list[_Rule]:
     return rules
 
 
-def _rules(css: str) -> Iterator[_Rule]:
-    if not any(value in css for values in _HIDING_VALUES.values() for value in values):
+def _rules(css: str, sheet_number: int) -> Iterator[_Rule]:
+    if not any(key in css for key in _HIDING_VALUES):
         return
     depth = 0
     for place, block in enumerate(re.sub("<!--|-->", "", CSS_COMMENT.sub("", css)).split("}")):
@@ -77,12 +77,18 @@ def _rules(css: str) -> Iterator[_Rule]:
         style = declared_style(declarations) if brace and any(key in declarations for key in _HIDING_VALUES) else {}
         for key in style.keys() & _HIDING_VALUES.keys():
             is_important = re.search(rf"{key}\s*:\s*[\w-]+\s*!", declarations) is not None
-            for selector in map(str.strip, head.rpartition("{")[2].rpartition(";")[2].split(",")):
+            for selector in _selectors(head):
                 is_lasting = depth == 1 and "-cloak" not in selector  # that may hide a whole page until a script runs
                 is_certain = is_lasting and _STATIC.fullmatch(selector) is not None
-                weight = (is_important, *_specificity(selector), place)
+                weight = (is_important, *_specificity(selector), sheet_number, place)
                 yield _Rule(selector, key, style[key] in _HIDING_VALUES[key], is_certain, weight)
         depth = max(0, depth - 1)
+
+
+def _selectors(head: str) -> list[str]:
+    """Without what is in brackets, since the commas in :not(.a, .b) part no selectors."""
+    selectors = re.sub(r"\([^()]*\)", "()", head.rpartition("{")[2].rpartition(";")[2])
+    return [" ".join(selector.split()) for selector in selectors.split(",")]
 
 
 def _specificity(selector: str) -> tuple[int, int, int]:
