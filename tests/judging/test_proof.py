@@ -59,6 +59,8 @@ def verdict_of(html, blank=FORM, **rules):
         ("SENT", "<h1>IT COULD NOT BE<br>SENT</h1>", False),
         ("gesendet", "Sie wurde nicht<br>gesendet.", False),
         ("sent", "It was <span hidden>not</span> sent.", True),
+        ("sent", "It failed<br>to be sent.", False),
+        ("wrong code", "<h1>Verification failed</h1><p>wrong code</p>", True),
         ("sent", "It was<br>sent.", True),
         ("Thank you", "Newsletter: no<br>Thank you", True),
         ("created", "Ticket <em>Printer not working</em> has been created.", True),
@@ -162,6 +164,8 @@ def test_an_option_of_the_blank_form_is_no_news_when_the_reply_repeats_it():
     [
         ("<div id=done></div><div class=form-error>That code is not known.</div>", False),
         ("<div id=done><p hidden>Filed</p></div>", False),
+        ("<svg id=done><title>A tick</title></svg>", True),
+        ("<form id=done><input name=stars><p hidden>Give one to five</p></form>", True),
         ("<div id=done></div><div class=form-error></div>", True),
         ("<div id=done>Filed</div><div class=form-error>No mail was sent.</div>", True),
     ],

@@ -20,6 +20,8 @@ _LOOK_BACK = 48  # characters
 def is_denied(line: str, start: int, earlier: str = "") -> bool:
     """`earlier` is what the page shows before this line. "not<br>sent" is one sentence, and "No<br>Sent" is two."""
     earlier = earlier[-_LOOK_BACK:]
-    if earlier and start < _LOOK_BACK and (not line[0].isupper() or _UNFINISHED.search(earlier)):
+    is_a_cause = not start and earlier.lower().endswith("failed")  # as under the heading "Verification failed"
+    goes_on = _UNFINISHED.search(earlier) or not (line[0].isupper() or is_a_cause)
+    if earlier and start < _LOOK_BACK and goes_on:
         line, start = f"{earlier} {line[:start]}", len(earlier) + 1 + start
     return _NEGATION.search(line, max(0, start - _LOOK_BACK), start) is not None

@@ -13,6 +13,7 @@ from captcha_pipeline.sites.judging.page_text import Line, PageText, Rank
 from captcha_pipeline.sites.judging.phrases import places, single_spaced, stands_alone, without_break_hints
 
 _WORD = re.compile(r"\w+")
+_SEEN_WITHOUT_WORDS = "img, svg, input, select, textarea"
 _REFRESH = "meta[http-equiv*=refresh i]"
 
 
@@ -123,8 +124,8 @@ class PageContent:
         is_hidden = self.text.is_hidden(node)
         is_in_a_hidden_note = is_hidden and self.text.is_in_a_hidden_note(node)
         text = self.text.text_of(node)
-        has_only_hidden_words = not text and bool(self.text.lines(node))
-        return Element(text, attributes, is_hidden or has_only_hidden_words, is_in_a_hidden_note)
+        hides_all_it_has = not text and bool(self.text.lines(node)) and node.css_first(_SEEN_WITHOUT_WORDS) is None
+        return Element(text, attributes, is_hidden or hides_all_it_has, is_in_a_hidden_note)
 
     @cached_property
     def _root(self) -> Node:
