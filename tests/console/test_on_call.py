@@ -116,6 +116,19 @@ def test_a_hold_shows_by_itself_and_is_lifted_and_the_failed_jobs_are_retried(pa
     assert (rig.job("late").state, rig.site.posts("late")) == ("waiting", [])
 
 
+def test_resuming_after_a_refused_key_lifts_no_operators_pause(page, rig, desk):
+    rig.provider.inject("submit", Code("ERROR_KEY_DOES_NOT_EXIST"))
+    rig.deliver(rig.site.job("first"))
+    rig.operate("pause", target="site")
+    desk.visit(page)
+    stop = page.get_by_role("listitem").filter(has_text="The pipeline is stopped")
+    stop.get_by_role("button").click()
+    expect(stop).to_have_count(0)
+    rig.deliver(rig.site.job("second"))
+    assert (rig.job("second").state, rig.site.posts()) == ("waiting", [])
+    see(page, "site is paused")
+
+
 def test_dead_letters_are_explained_redriven_and_discarded(page, rig, stack, on_the_stack):
     rig.provider.inject("submit", Code("ERROR_GOOGLEKEY"))
     rig.deliver(failed := rig.site.job("order-1"))

@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from captcha_pipeline.base.errors import UserError
 from captcha_pipeline.operations.activity import Activity
 from captcha_pipeline.operations.pauses import Pause, Resume
+from captcha_pipeline.operations.remedies import LiftKeyPause
 from captcha_pipeline.operations.status import Status
 from captcha_pipeline_console import charts
 from captcha_pipeline_console.context import given, go_to, previous_page, tell, workplace
@@ -67,6 +68,14 @@ def resume() -> ResponseReturnValue:
     resumed = workplace().perform(Resume(target=target))
     still = " The pipeline as a whole is still paused." if resumed.paused else ""
     tell(f"{target or 'The pipeline'} is resumed.{still}")
+    return go_to(previous_page())
+
+
+@pages.post("/resume-after-key")
+def resume_after_key() -> ResponseReturnValue:
+    """`Resume` would lift every other hold and pause too."""
+    workplace().perform(LiftKeyPause())
+    tell("The key is tried again. Any other hold or pause stays.")
     return go_to(previous_page())
 
 
