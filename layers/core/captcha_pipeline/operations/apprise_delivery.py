@@ -29,9 +29,7 @@ def problem_with(notify_url: str) -> str | None:
 
 
 def send(url: str, notice: Json, deadline: Deadline) -> str | None:
-    """What went wrong, if anything."""
-    if problem := problem_with(url):
-        return problem
+    """What went wrong, if anything. The address has passed `problem_with`."""
     text = notice["text"].replace("@", "\uff20")  # Apprise makes a mention of any @name, even in a code span
     title, _, body = text.partition("\n")
     if url.lower().startswith("pagerduty:"):
